@@ -1,0 +1,82 @@
+"""Every key that the package writes to an AnnData."""
+
+from dataclasses import dataclass
+
+RELIABILITY_LEVELS = ("confident", "ambiguous", "unknown")
+
+
+@dataclass(frozen=True)
+class Keys:
+    """The field names of one result, from its `key_added`."""
+
+    uns: str = "sgt"
+
+    @property
+    def label(self) -> str:
+        """In `obs`: the best known type."""
+        return f"{self.uns}_label"
+
+    @property
+    def confidence(self) -> str:
+        """In `obs`: the probability that the label is right."""
+        return f"{self.uns}_confidence"
+
+    @property
+    def novelty(self) -> str:
+        """In `obs`: how little the cell resembles any reference type."""
+        return f"{self.uns}_novelty"
+
+    @property
+    def reliability(self) -> str:
+        """In `obs`: one of `RELIABILITY_LEVELS`."""
+        return f"{self.uns}_reliability"
+
+    @property
+    def confident_label(self) -> str:
+        """In `obs`: the label where it is confident."""
+        return f"{self.uns}_confident_label"
+
+    @property
+    def probabilities(self) -> str:
+        """In `obsm`: cells by classes."""
+        return f"{self.uns}_probabilities"
+
+    @property
+    def embedding(self) -> str:
+        """In `obsm` of both sides: the joint embedding."""
+        return f"X_{self.uns}"
+
+    @property
+    def density(self) -> str:
+        """In `obsm`: the share of each reference type that a cell is linked to."""
+        return f"{self.uns}_density"
+
+    @property
+    def weight(self) -> str:
+        """In `obsm`: the mean weight of those links."""
+        return f"{self.uns}_weight"
+
+    @property
+    def anchors(self) -> str:
+        """In `obsm`: the number of anchors to each reference type."""
+        return f"{self.uns}_anchors"
+
+    @property
+    def connectivities(self) -> str:
+        """In `obsp`: the query's cell graph."""
+        return f"{self.uns}_connectivities"
+
+    @property
+    def peak_weights(self) -> str:
+        """In `varm`: peaks by classes."""
+        return f"{self.uns}_peak_weights"
+
+    @property
+    def reference_run(self) -> str:
+        """In the reference's `uns`: the id of the run that its embedding comes from."""
+        return f"{self.uns}_reference_run_id"
+
+    @staticmethod
+    def colors(column: str) -> str:
+        """In `uns`: where scanpy keeps the colours of an `obs` column."""
+        return f"{column}_colors"

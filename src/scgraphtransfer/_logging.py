@@ -1,0 +1,15 @@
+"""The package's logger, and warnings that point at the caller's line."""
+
+import inspect
+import logging
+import warnings
+from pathlib import Path
+
+logger = logging.getLogger("scgraphtransfer")
+
+
+def warn(message: str) -> None:
+    """Issue a `UserWarning` from the first line outside this package."""
+    package = Path(__file__).parent
+    inside = [Path(frame.filename).is_relative_to(package) for frame in inspect.stack(context=0)]
+    warnings.warn(message, UserWarning, stacklevel=inside.index(False) + 1)
