@@ -1,0 +1,27 @@
+"""The stage that matches features: genes to genes, peaks to genes and peaks to peaks. It knows no AnnData."""
+
+from ._builds import bundled_genome
+from ._features import Genes, Genome, Peaks, examples, normalise_chromosomes
+from ._genes import GeneMatch, match_genes
+from ._genome import GenomeLike, resolve_genome
+from ._overlap import UPSTREAM, PeakGeneDistances, match_peaks, peak_gene_distances
+from ._symbols import ENSEMBL_ID, guess_species
+
+__all__ = [
+    "ENSEMBL_ID",
+    "UPSTREAM",
+    "GeneMatch",
+    "Genes",
+    "Genome",
+    "GenomeLike",
+    "PeakGeneDistances",
+    "Peaks",
+    "bundled_genome",
+    "examples",
+    "guess_species",
+    "match_genes",
+    "match_peaks",
+    "normalise_chromosomes",
+    "peak_gene_distances",
+    "resolve_genome",
+]

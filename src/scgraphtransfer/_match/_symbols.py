@@ -1,0 +1,94 @@
+"""One key for each gene, however it is spelled."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from typing import Literal
+
+from ._features import Genes
+from ._tables import read_bundled
+
+Species = Literal["human", "mouse"]
+SPECIES: tuple[Species, ...] = ("human", "mouse")
+
+MIN_KNOWN_SHARE = 0.5
+"""Genes are of a species only if its table holds at least this share of them."""
+
+ENSEMBL_ID = re.compile(r"ENS[A-Z]*G\d{11}", re.IGNORECASE)
+_VERSIONED_ID = re.compile(rf"({ENSEMBL_ID.pattern})-.*")
+_MISSING = frozenset({"", "NAN", "NONE", "<NA>"})
+
+
+def fold(names: list[str]) -> list[str]:
+    """Drop what tools change in a name: letter case, `.` or `_` for `-` (R, Seurat), an Ensembl id's version."""
+    if not names:
+        return []
+    # One pass over joined text is several times quicker than one call for each name.
+    text = "\n".join(names).upper().replace(".", "-").replace("_", "-").replace(" ", "")
+    return _VERSIONED_ID.sub(lambda match: match[1], text).split("\n")
+
+
+@cache
+def vocabulary(species: Species) -> Mapping[str, str]:
+    """Map every folded id, symbol and former symbol of a species to the gene's key: its folded symbol."""
+    table = read_bundled(f"{species}_names", text=["symbol", "synonyms"])
+    keys = fold(table["symbol"].tolist())
+    key_of = dict(zip(keys, keys, strict=True))
+    key_of.update(
+        (name, key) for key, names in zip(keys, table["synonyms"].tolist(), strict=True) for name in names.split()
+    )
+    return key_of
+
+
+def guess_species(genes: Genes) -> Species | None:
+    """Tell human from mouse genes, or return None for anything else."""
+    return Spelling.of(genes).species()
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """The folded names and ids of some genes."""
+
+    genes: Genes
+    names: list[str]
+    ids: list[str]
+    """The name again where there is no id."""
+
+    @classmethod
+    def of(cls, genes: Genes) -> "Spelling":
+        """Fold `genes`."""
+        names = fold(genes.names.tolist())
+        return cls(genes, names, names if genes.ids is None else fold(genes.ids.tolist()))
+
+    def species(self) -> Species | None:
+        """Find the species whose table holds most of these genes."""
+        spellings = [self.names] if self.genes.ids is None else [self.names, self.ids]
+        human, mouse = ([sum(map(vocabulary(s).__contains__, names)) for names in spellings] for s in SPECIES)
+        if max(human + mouse) < max(MIN_KNOWN_SHARE * len(self.names), 1):
+            return None
+        if sum(human) != sum(mouse):
+            return "human" if sum(human) > sum(mouse) else "mouse"
+        # Every symbol of a small panel may exist in both species. Only then does letter case decide.
+        capitalised = sum(name == name.capitalize() for name in self.genes.names.tolist())
+        return "mouse" if 2 * capitalised > len(self.names) else "human"
+
+    def keys(self, species: Species | None) -> list[str]:
+        """Give each gene its key: by id, else by symbol, else its own name. A gene with no name gets ""."""
+        key_of = vocabulary(species) if species else {}
+        present = set(self.names)
+
+        def repair(name: str, gene_id: str) -> str:
+            if name in _MISSING:
+                return "" if gene_id in _MISSING else gene_id
+            # `var_names_make_unique` and R's `make.unique` number the repeats of a name.
+            base, _, number = name.rpartition("-")
+            if number.isdigit() and base and (base in key_of or base in present):
+                return key_of.get(base, base)
+            # R's `make.names` puts an X before a leading digit.
+            return key_of.get(name[1:], name) if name[0] == "X" and name[1:2].isdigit() else name
+
+        return [
+            key_of.get(gene_id) or key_of.get(name) or repair(name, gene_id)
+            for name, gene_id in zip(self.names, self.ids, strict=True)
+        ]
