@@ -1,7 +1,7 @@
 """The stage that matches features: genes to genes, peaks to genes and peaks to peaks. It knows no AnnData."""
 
 from ._builds import bundled_genome
-from ._features import Genes, Genome, Peaks, examples, normalise_chromosomes
+from ._features import Genes, Genome, Integers, Peaks, examples, normalise_chromosomes
 from ._genes import GeneMatch, match_genes
 from ._genome import GenomeLike, resolve_genome
 from ._overlap import UPSTREAM, PeakGeneDistances, match_peaks, peak_gene_distances
@@ -14,6 +14,7 @@ __all__ = [
     "Genes",
     "Genome",
     "GenomeLike",
+    "Integers",
     "PeakGeneDistances",
     "Peaks",
     "bundled_genome",
