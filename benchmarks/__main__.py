@@ -1,0 +1,87 @@
+"""Run the tasks of a benchmark folder, and print the scores beside those of other tools."""
+
+import argparse
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+from . import peers, report
+from .tasks import Task, list_tasks, load_task
+from .trials import Method, transfer, trial
+from .usage import import_seconds
+
+OURS = "sgt"
+HARMONY = "harmony, this run"
+
+
+def parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Read the command line, leaving the names of the chosen tasks in `tasks`."""
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    data = os.environ.get("SGT_DATA")
+    default = Path(data, "benchmark") if data else None
+    parser.add_argument("folder", nargs="?", type=Path, default=default, help="default: $SGT_DATA/benchmark")
+    parser.add_argument("--tasks", nargs="+", metavar="TASK", help="run only these tasks")
+    parser.add_argument("--groups", nargs="+", metavar="GROUP", help="run only the tasks of these groups")
+    parser.add_argument("--seeds", nargs="+", metavar="SEED", type=int, default=[0], help="default: 0")
+    parser.add_argument("--method", default="auto", help="passed to transfer_labels")
+    parser.add_argument("--recipe", default="tuned", help="passed to transfer_labels")
+    parser.add_argument("--harmony", action="store_true", help="also run Harmony + kNN on the same-species rna tasks")
+    parser.add_argument("--out", type=Path, metavar="TSV", help="write a row for each task, method and seed")
+    args = parser.parse_args(argv)
+
+    if args.folder is None or not (args.folder / "tasks.tsv").is_file():
+        parser.error("name a folder that holds tasks.tsv, or set SGT_DATA to the one above it")
+    table = list_tasks(args.folder).reset_index()
+    for column, chosen in (("group", args.groups), ("task", args.tasks)):
+        if chosen:
+            if absent := sorted(set(chosen) - set(table[column])):
+                parser.error(f"no {column} {', '.join(absent)} among: {', '.join(table[column].unique())}")
+            table = table[table[column].isin(chosen)]
+    args.tasks = table["task"].tolist()
+    return args
+
+
+def run(tasks: Iterable[Task], ours: Method, seeds: Sequence[int], *, harmony: bool) -> Iterator[dict[str, object]]:
+    """Yield a row for each task, seed and method. Methods take turns, so that a busy machine slows them alike."""
+    warm = set()
+    for task in tasks:
+        print(f"Running {task.name}", file=sys.stderr)
+        methods = {OURS: ours}
+        if harmony and task.group == "rna" and task.same_species:
+            methods[HARMONY] = peers.harmony
+        for seed in seeds:
+            for name, method in methods.items():
+                # A first call imports and compiles, and not the same things for peaks as for genes.
+                if (kind := (name, task.genome is None)) not in warm:
+                    trial(method, task, seed)
+                    warm.add(kind)
+                yield {"group": task.group, "task": task.name, "method": name, "seed": seed} | trial(method, task, seed)
+
+
+def main(argv: Sequence[str] | None = None) -> None:
+    """Run the command."""
+    args = parse(argv)
+    tasks = (load_task(args.folder, name) for name in args.tasks)
+    ours = partial(transfer, method=args.method, recipe=args.recipe)
+    results = pd.DataFrame(run(tasks, ours, args.seeds, harmony=args.harmony))
+
+    recorded = peers.recorded(args.folder).merge(results[["group", "task"]].drop_duplicates())
+    print(report.tables(pd.concat([results, recorded])), end="\n\n")
+    seconds = results.pivot_table("seconds", "task", "method").dropna()
+    if HARMONY in seconds:
+        total = seconds.sum()
+        print(
+            f"Summed over {len(seconds)} same-species rna tasks: {total[OURS]:.1f} s against {total[HARMONY]:.1f} s "
+            f"for Harmony + kNN, a ratio of {total[OURS] / total[HARMONY]:.2f}."
+        )
+    print(f"import scgraphtransfer adds {import_seconds():.2f} s to importing anndata.")
+    if args.out:
+        results.to_csv(args.out, sep="\t", index=False)
+
+
+if __name__ == "__main__":
+    main()
