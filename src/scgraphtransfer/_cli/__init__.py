@@ -1,0 +1,5 @@
+"""The command `sgt`."""
+
+from ._main import main
+
+__all__ = ["main"]
