@@ -1,10 +1,11 @@
 """The stage that matches features: genes to genes, peaks to genes and peaks to peaks. It knows no AnnData."""
 
-from ._builds import bundled_genome
+from ._builds import bundled_genome, find_build
 from ._features import Genes, Genome, Integers, Peaks, examples, normalise_chromosomes
 from ._genes import GeneMatch, match_genes
 from ._genome import GenomeLike, resolve_genome
-from ._overlap import UPSTREAM, PeakGeneDistances, match_peaks, peak_gene_distances
+from ._orthologs import translate_genes
+from ._overlap import UPSTREAM, PeakGeneDistances, match_peaks, overlaps, peak_gene_distances
 from ._symbols import ENSEMBL_ID, guess_species
 
 __all__ = [
@@ -19,10 +20,13 @@ __all__ = [
     "Peaks",
     "bundled_genome",
     "examples",
+    "find_build",
     "guess_species",
     "match_genes",
     "match_peaks",
     "normalise_chromosomes",
+    "overlaps",
     "peak_gene_distances",
     "resolve_genome",
+    "translate_genes",
 ]

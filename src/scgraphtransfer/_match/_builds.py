@@ -2,6 +2,7 @@
 
 import re
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,13 +19,13 @@ PROMOTER_RADIUS = 1000
 """A peak within this many bases of a transcription start lies on that promoter."""
 
 MIN_PROMOTER_RATIO = 2.0
-"""Peaks fit one gene table clearly better than another if they lie on this many times more of its promoters..."""
+"""Peaks fit one gene table clearly better than another if this many times more of them lie on its promoters..."""
 
 MIN_PROMOTER_Z = 3.0
 """...and the difference is this many standard errors, so that a handful of peaks decides nothing."""
 
-MAX_OUTSIDE_SHARE = 0.005
-"""Peaks are not of a build if more than this share of them start beyond the ends of its chromosomes."""
+MAX_PEAKS_OUTSIDE = 10
+"""Peaks are not of a build if more than this many start beyond the ends of its chromosomes."""
 
 
 def find_build(text: str) -> str | None:
@@ -56,29 +57,29 @@ def _chromosome_lengths() -> pd.DataFrame:
     return read_bundled("chromosomes", text=["build", "chrom"]).pivot(index="chrom", columns="build", values="length")
 
 
-def share_outside(peaks: Peaks, build: str) -> float:
-    """Measure the share of peaks that start beyond the end of their chromosome."""
-    return float(np.mean(peaks.start >= _chromosome_lengths()[build].reindex(peaks.chrom).to_numpy()))
+def peaks_outside(peaks: Peaks) -> dict[str, int]:
+    """Count, for each build, the peaks that start beyond the end of their chromosome."""
+    return _chromosome_lengths().reindex(peaks.chrom).le(peaks.start, axis=0).sum().to_dict()
 
 
-def open_promoters(peaks: Peaks, genome: Genome) -> NDArray[np.bool_]:
-    """Mark the genes that have a peak on their promoter."""
+def peaks_on_promoters(peaks: Peaks, genome: Genome, genes: NDArray[Any]) -> int:
+    """Count the peaks that lie on a promoter of the selected genes."""
     promoters = Peaks(genome.chrom, genome.tss - PROMOTER_RADIUS, genome.tss + PROMOTER_RADIUS + 1)
-    return np.bincount(overlaps(peaks, promoters)[1], minlength=len(promoters)) > 0
+    return len(np.unique(overlaps(peaks, promoters.take(genes))[0]))
 
 
 def clearly_more(count: float, other: float) -> bool:
-    """Tell whether one count of open promoters is beyond doubt larger than another."""
+    """Tell whether one count of promoter peaks is beyond doubt larger than another."""
     return bool(count >= MIN_PROMOTER_RATIO * other and count - other > MIN_PROMOTER_Z * np.sqrt(count + other))
 
 
 def detect_build(peaks: Peaks) -> tuple[str, str] | None:
     """Return the build that the peaks clearly belong to and the evidence, or None."""
     genomes = [bundled_genome(build) for build in BUILDS]
-    counts = {genome.name: int(open_promoters(peaks, genome)[genome.coding].sum()) for genome in genomes}
+    counts = {genome.name: peaks_on_promoters(peaks, genome, genome.coding) for genome in genomes}
     best, second, *_ = sorted(counts, key=counts.__getitem__, reverse=True)
     if clearly_more(counts[best], counts[second]):
-        return best, f"they lie on {counts[best]:,} of its promoters, against {counts[second]:,} in {second}"
+        return best, f"{counts[best]:,} of them lie on its promoters, and {counts[second]:,} on those of {second}"
 
     # Tiles cover every promoter of every build, but they stop where the chromosomes do.
     last = pd.Series(peaks.end).groupby(peaks.chrom).max()

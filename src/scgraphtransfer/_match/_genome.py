@@ -2,6 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,18 +11,18 @@ from .._logging import logger
 from ._annotation import genome_from_table, read_annotation
 from ._builds import (
     BUILDS,
-    MAX_OUTSIDE_SHARE,
+    MAX_PEAKS_OUTSIDE,
     bundled_genome,
     clearly_more,
     detect_build,
     find_build,
-    open_promoters,
-    share_outside,
+    peaks_on_promoters,
+    peaks_outside,
 )
 from ._features import Genome, Peaks, examples
 from ._symbols import Spelling
 
-GenomeLike = str | PathLike[str] | pd.DataFrame | Genome
+GenomeLike: TypeAlias = str | PathLike[str] | pd.DataFrame | Genome
 
 _CHOICES = (
     f"one of {', '.join(f'{build!r} ({alias})' for build, alias in BUILDS.items())}, a GTF or GFF3 file, "
@@ -78,18 +79,17 @@ def _check_fit(genome: Genome, origin: str, peaks: Peaks, detected: tuple[str, s
     if detected and detected[0] != genome.name and (bundled or _fits_worse(genome, detected[0], peaks)):
         build, evidence = detected
         raise ValueError(f"{claim} the peaks are of {build}: {evidence}. Pass `genome={build!r}`.")
-    if bundled and (outside := share_outside(peaks, genome.name)) > MAX_OUTSIDE_SHARE:
-        possible = [build for build in BUILDS if share_outside(peaks, build) <= MAX_OUTSIDE_SHARE]
+    if bundled and not detected and (outside := peaks_outside(peaks))[genome.name] > MAX_PEAKS_OUTSIDE:
+        possible = [build for build in BUILDS if outside[build] <= MAX_PEAKS_OUTSIDE]
         raise ValueError(
-            f"{claim} {outside:.1%} of the peaks lie beyond the ends of its chromosomes. Bundled builds that could "
-            f"hold them: {examples(possible)}. Pass the right `genome`: a build, a GTF or GFF3 file, or a DataFrame."
+            f"{claim} {outside[genome.name]:,} peaks lie beyond the ends of its chromosomes. Bundled builds that "
+            f"could hold them: {examples(possible)}. Pass the right `genome`: a build, a GTF or GFF3 file, or a table."
         )
 
 
 def _fits_worse(own: Genome, build: str, peaks: Peaks) -> bool:
     """Compare a user's table with a bundled build on the genes that both hold, as it may list far fewer or more."""
-    genomes = (bundled_genome(build), own)
-    species = Spelling.of(genomes[0].genes).species()
-    keys = [np.array(Spelling.of(genome.genes).keys(species)) for genome in genomes]
-    _, *shared = np.intersect1d(keys[0], keys[1], return_indices=True)
-    return clearly_more(*(open_promoters(peaks, g)[rows].sum() for g, rows in zip(genomes, shared, strict=True)))
+    bundled = bundled_genome(build)
+    spelling = Spelling(bundled.genes)
+    _, in_bundled, in_own = np.intersect1d(spelling.keys, spelling.look_up(Spelling(own.genes)), return_indices=True)
+    return clearly_more(peaks_on_promoters(peaks, bundled, in_bundled), peaks_on_promoters(peaks, own, in_own))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal
 
 from ._features import Genes
@@ -33,36 +33,34 @@ def fold(names: list[str]) -> list[str]:
 def vocabulary(species: Species) -> Mapping[str, str]:
     """Map every folded id, symbol and former symbol of a species to the gene's key: its folded symbol."""
     table = read_bundled(f"{species}_names", text=["symbol", "synonyms"])
-    keys = fold(table["symbol"].tolist())
-    key_of = dict(zip(keys, keys, strict=True))
-    key_of.update(
-        (name, key) for key, names in zip(keys, table["synonyms"].tolist(), strict=True) for name in names.split()
-    )
-    return key_of
+    rows = zip(fold(table["symbol"].tolist()), table["synonyms"].tolist(), strict=True)
+    return {name: key for key, synonyms in rows for name in (key, *synonyms.split())}
 
 
 def guess_species(genes: Genes) -> Species | None:
     """Tell human from mouse genes, or return None for anything else."""
-    return Spelling.of(genes).species()
+    return Spelling(genes).species
 
 
-@dataclass(frozen=True)
+@dataclass
 class Spelling:
-    """The folded names and ids of some genes."""
+    """Some genes, with all that can be told from their names."""
 
     genes: Genes
-    names: list[str]
-    ids: list[str]
-    """The name again where there is no id."""
 
-    @classmethod
-    def of(cls, genes: Genes) -> "Spelling":
-        """Fold `genes`."""
-        names = fold(genes.names.tolist())
-        return cls(genes, names, names if genes.ids is None else fold(genes.ids.tolist()))
+    @cached_property
+    def names(self) -> list[str]:
+        """The folded names."""
+        return fold(self.genes.names.tolist())
 
+    @cached_property
+    def ids(self) -> list[str]:
+        """The folded ids, or the names again if there are none."""
+        return self.names if self.genes.ids is None else fold(self.genes.ids.tolist())
+
+    @cached_property
     def species(self) -> Species | None:
-        """Find the species whose table holds most of these genes."""
+        """The species whose table holds most of these genes."""
         spellings = [self.names] if self.genes.ids is None else [self.names, self.ids]
         human, mouse = ([sum(map(vocabulary(s).__contains__, names)) for names in spellings] for s in SPECIES)
         if max(human + mouse) < max(MIN_KNOWN_SHARE * len(self.names), 1):
@@ -73,7 +71,12 @@ class Spelling:
         capitalised = sum(name == name.capitalize() for name in self.genes.names.tolist())
         return "mouse" if 2 * capitalised > len(self.names) else "human"
 
-    def keys(self, species: Species | None) -> list[str]:
+    @cached_property
+    def keys(self) -> list[str]:
+        """The key of each gene in its own species."""
+        return self.keys_in(self.species)
+
+    def keys_in(self, species: Species | None) -> list[str]:
         """Give each gene its key: by id, else by symbol, else its own name. A gene with no name gets ""."""
         key_of = vocabulary(species) if species else {}
         present = set(self.names)
@@ -92,3 +95,14 @@ class Spelling:
             key_of.get(gene_id) or key_of.get(name) or repair(name, gene_id)
             for name, gene_id in zip(self.names, self.ids, strict=True)
         ]
+
+    def look_up(self, other: "Spelling") -> list[str]:
+        """Key other genes of the same species as these are keyed.
+
+        An id that both carry means the same gene, also where no bundled table ties it to a symbol.
+        """
+        keys = other.keys_in(self.species)
+        if self.genes.ids is None and other.genes.ids is None:
+            return keys
+        key_of = {gene_id: key for gene_id, key in zip(self.ids, self.keys, strict=True) if gene_id not in _MISSING}
+        return [key_of.get(gene_id, key) for gene_id, key in zip(other.ids, keys, strict=True)]

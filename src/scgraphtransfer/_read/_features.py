@@ -33,7 +33,7 @@ _PROBE = 200
 
 
 def read_features(
-    var: pd.DataFrame, *, prefer_genes: bool, gene_key: str | None, option: str
+    var: pd.DataFrame, *, prefer_genes: bool = False, gene_key: str | None = None, option: str = "gene_key"
 ) -> tuple[Genes | Peaks, Integers, str]:
     """Return the features to use, their positions in `var`, and where they were found.
 
@@ -42,14 +42,16 @@ def read_features(
     if gene_key is not None and gene_key not in var:
         raise ValueError(f"`{option}={gene_key!r}` is not a column of `.var`, which has {examples(var.columns, 20)}.")
     peaks, is_peak = parse_peaks(_text(var.index))
-    is_gene = ~is_peak
     types = _column(var, ("feature_types", "feature_type"))
-    if types is not None and types.isin(["Gene Expression", "Peaks"]).any():
-        is_gene = (types == "Gene Expression").to_numpy(dtype=bool, na_value=False)
-        is_peak &= (types == "Peaks").to_numpy(dtype=bool, na_value=False)
-    elif is_peak.mean() < MIN_PEAK_SHARE:
-        is_gene, is_peak = np.ones_like(is_peak), np.zeros_like(is_peak)
-    elif is_gene.mean() < 0.01:  # Malformed peak names, not genes.
+    marked_gene, marked_peak = (
+        np.zeros(len(var), dtype=bool) if types is None else types.isin([kind]).to_numpy()
+        for kind in ("Gene Expression", "Peaks")
+    )
+    if is_peak.mean() < MIN_PEAK_SHARE:
+        is_peak &= marked_peak
+    # Cell Ranger's marks also tell genes from antibodies and guides.
+    is_gene = ~is_peak & (marked_gene if marked_gene.any() else ~marked_peak)
+    if is_peak.mean() > 0.99 and not marked_gene.any():  # The rest are malformed peak names.
         is_gene[:] = False
 
     if is_peak.any() and not (is_gene.any() and (prefer_genes or gene_key)):
@@ -61,7 +63,7 @@ def read_features(
     if gene_key is not None:
         return Genes(np.array(_text(var[gene_key]))).take(columns), columns, f"genes from `var[{gene_key!r}]`"
     genes, origin = _find_genes(var.iloc[columns])
-    if (located := _find_located_peaks(var, genes)) is not None:
+    if not marked_gene.any() and (located := _find_located_peaks(var, genes)) is not None:
         return located
     if not len(columns):
         raise ValueError(

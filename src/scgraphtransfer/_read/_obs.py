@@ -73,7 +73,7 @@ def as_categorical(values: pd.Series) -> pd.Categorical:
 
 
 def read_batches(adata: AnnData, batch_key: str, parent: MuData | None, *, option: str) -> Integers:
-    """Number the batches from 0. Cells without one form a batch of their own."""
+    """Give the batches numbers from 0. Cells without one form a batch of their own."""
     codes = as_categorical(read_obs(adata, batch_key, parent, option=option)[0]).codes
     return np.unique(codes, return_inverse=True)[1]
 

@@ -26,8 +26,8 @@ TOTAL_TOLERANCE = 0.01
 _USUAL_BASES = (np.e, 2.0, 10.0)
 
 
-class ScaledValuesError(ValueError):
-    """Each gene was centred or scaled, which cannot be undone."""
+class UnusableValuesError(ValueError):
+    """The values cannot be turned into counts, as after scaling, but another matrix of the object may do."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ class Scale:
     recover: bool = False
     """Whether each cell's linear values are a multiple of its counts."""
     binarise: bool = False
+
+    @property
+    def largest_value(self) -> float:
+        """A stored value beyond this cannot be of this kind."""
+        return np.inf if self.log_base is None else 2 * MAX_LOG_VALUE / np.log2(self.log_base)
 
     def undo(self, rows: csr_array) -> NDArray[np.float32]:
         """Return the linear form of `rows.data`. Each row's result depends on that row alone."""
@@ -66,17 +71,17 @@ def infer_scale(sample: csr_array, *, peaks: bool, named_counts: bool, log_base:
     log_base
         The base that scanpy recorded, if it took logarithms.
     """
+    if not sample.nnz:
+        raise UnusableValuesError(f"holds only zeros in the {sample.shape[0]} cells that were looked at")
     whole = sample.data == np.rint(sample.data)
     if whole.all():
         return Scale("binary values" if (sample.data == 1).all() else "counts", are_counts=True)
 
     sample = sample[np.diff(sample.indptr) > 0]
-    small = sample.data.max() <= MAX_LOG_VALUE
+    small = sample.data.max() <= MAX_LOG_VALUE / min(np.log2(log_base or 2), 1)
     bases: list[float | None] = [None]
     if small:
         bases += [*_USUAL_BASES, *filter(None, [log_base, _solve_base(sample)])]
-    elif log_base:
-        bases.append(log_base)
     _refuse_mixture(sample, whole)
 
     misfits = [_misfit(_unlog(sample.data, base), sample.indptr) for base in bases]
@@ -95,8 +100,8 @@ def infer_scale(sample: csr_array, *, peaks: bool, named_counts: bool, log_base:
     if named_counts or whole.mean() > 1 / 3:
         return Scale("non-integer counts", are_counts=True)
     if _has_unit_variance(sample):
-        raise ScaledValuesError("is scaled to unit variance")
-    if not small:
+        raise UnusableValuesError("is scaled to unit variance")
+    if not small or (log_base is None and _grows_with_depth(sample)):
         return Scale("non-integer counts", are_counts=True, certain=False)
     base = log_base or (2.0 if sample.data.max() > np.log(1e6) else np.e)
     return Scale(f"values taken to be {_name(base)}", are_counts=False, certain=False, log_base=base)
@@ -174,7 +179,15 @@ def _refuse_mixture(sample: csr_array, whole: NDArray[np.bool_]) -> None:
     counted = np.mean((share_whole == 1) & (largest > 1))
     logged = np.mean((share_whole == 0) & (largest <= MAX_LOG_VALUE))
     if min(counted, logged) > 0.05:
-        raise ScaledValuesError(f"mixes counts ({counted:.0%} of cells) with log-normalised values ({logged:.0%})")
+        raise UnusableValuesError(f"mixes counts ({counted:.0%} of cells) with log-normalised values ({logged:.0%})")
+
+
+def _grows_with_depth(sample: csr_array) -> bool:
+    """Recognise counts: they are larger in cells with more detected genes, while normalised values are smaller."""
+    detected = np.diff(sample.indptr)
+    typical = sample.sum(axis=1) / detected
+    deep = detected > np.median(detected)
+    return bool(deep.any() and np.median(typical[deep]) > np.median(typical[~deep]))
 
 
 def _has_unit_variance(sample: csr_array) -> bool:

@@ -7,16 +7,16 @@ from typing import TYPE_CHECKING, Literal
 
 from .._logging import logger
 from .._match import Genes, Integers, Peaks, examples
-from ._counts import Counts, read_counts, stored_matrix
+from ._counts import Counts, has_matrix, read_counts
 from ._features import read_features
 from ._obs import read_batches
-from ._scale import ScaledValuesError
+from ._scale import UnusableValuesError
 
 if TYPE_CHECKING:
     from anndata import AnnData
     from mudata import MuData
 
-Role = Literal["reference", "query", "activity"]
+Role = Literal["reference", "query", "activity", "data"]
 
 DEFAULT_LAYERS = ("counts", "X", "raw")
 """Where to look for values, in order."""
@@ -68,7 +68,7 @@ def read_side(
             counts = read_counts(
                 adata, candidate, columns, source=f"The {role}'s {matrix}", peaks=isinstance(features, Peaks)
             )
-        except ScaledValuesError as error:
+        except UnusableValuesError as error:
             problems.append(f"{error}.")
             continue
         others = f", leaving out {len(var) - len(columns):,} other features" if len(columns) < len(var) else ""
@@ -91,9 +91,8 @@ def read_side(
 
 
 def _candidates(adata: AnnData, role: Role, layer: str | None, option: str) -> list[str]:
-    first_cell = adata[:1] if adata.is_view and not adata.isbacked else adata  # A view copies what it is asked for.
     names = DEFAULT_LAYERS if layer is None else [layer]
-    present = [name for name in names if stored_matrix(first_cell, name) is not None]
+    present = [name for name in names if has_matrix(adata, name)]
     if not present:
         wanted = "`layers['counts']`, `.X` or `.raw`" if layer is None else f"matrix for `{option}={layer!r}`"
         raise ValueError(f"The {role} has no {wanted}. `{option}` takes 'X', 'raw' or a layer: {_layers(adata)}.")
