@@ -15,6 +15,12 @@ SPECIES: tuple[Species, ...] = ("human", "mouse")
 MIN_KNOWN_SHARE = 0.5
 """Genes are of a species only if its table holds at least this share of them."""
 
+CASE_WEIGHT = 0.02
+"""How much a name's letter case (Cd4, CD4) says about its species, where a name that only one species has counts 1.
+
+It is small, since tools change the case, but decides for panels whose symbols all exist in both species.
+"""
+
 ENSEMBL_ID = re.compile(r"ENS[A-Z]*G\d{11}", re.IGNORECASE)
 _VERSIONED_ID = re.compile(rf"({ENSEMBL_ID.pattern})-.*")
 _MISSING = frozenset({"", "NAN", "NONE", "<NA>"})
@@ -65,11 +71,9 @@ class Spelling:
         human, mouse = ([sum(map(vocabulary(s).__contains__, names)) for names in spellings] for s in SPECIES)
         if max(human + mouse) < max(MIN_KNOWN_SHARE * len(self.names), 1):
             return None
-        if sum(human) != sum(mouse):
-            return "human" if sum(human) > sum(mouse) else "mouse"
-        # Every symbol of a small panel may exist in both species. Only then does letter case decide.
         capitalised = sum(name == name.capitalize() for name in self.genes.names.tolist())
-        return "mouse" if 2 * capitalised > len(self.names) else "human"
+        by_case = CASE_WEIGHT * (2 * capitalised - len(self.names))
+        return "mouse" if sum(mouse) + by_case > sum(human) else "human"
 
     @cached_property
     def keys(self) -> list[str]:

@@ -91,13 +91,16 @@ def _find_genes(var: pd.DataFrame) -> tuple[Genes, str]:
     probes = {source: _probe(values) for source, values in sources.items()}
     with_ids = next((source for source, probe in probes.items() if _mostly(ENSEMBL_ID.match, probe)), None)
 
-    with_names = "`var_names`"
-    symbols = _column(var, _SYMBOL_COLUMNS)
-    if symbols is not None:
-        candidate = f"`var[{symbols.name!r}]`"
-        own, other = (guess_species(Genes(np.array(probes[source]))) for source in (with_names, candidate))
-        if with_ids == with_names or _mostly(str.isdigit, probes[with_names]) or (other and not own):
-            with_names = candidate
+    def are_symbols(source: str) -> bool:
+        probe = probes[source]
+        varied = 2 * len(set(probe)) > len(probe)
+        return varied and not _mostly(ENSEMBL_ID.match, probe) and guess_species(Genes(np.array(probe))) is not None
+
+    # Human and mouse symbols are recognised anywhere. Those of other species are known only by the column's name.
+    with_names = next(filter(are_symbols, sources), "`var_names`")
+    unnamed = with_ids == with_names or _mostly(str.isdigit, probes[with_names])
+    if unnamed and (symbols := _column(var, _SYMBOL_COLUMNS)) is not None:
+        with_names = f"`var[{symbols.name!r}]`"
 
     names = np.array(_text(sources[with_names]), dtype=str)
     if with_ids in (None, with_names):
