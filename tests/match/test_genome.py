@@ -161,6 +161,12 @@ def test_unusable_file(tmp_path, content, message):
         resolve_genome(tmp_path / "genes.gtf", None)
 
 
+def test_a_line_without_a_name_is_reported(tmp_path):
+    (tmp_path / "genes.gtf").write_text((ANNOTATIONS["ensembl.gtf"] + "1|e|gene|5|9|.|+|.|junk\n").replace("|", "\t"))
+    with pytest.warns(UserWarning, match=r"Left out 1 lines .* that name no gene: 'junk'"):
+        assert len(resolve_genome(tmp_path / "genes.gtf", None).genes) == 2
+
+
 def test_real_gtf_agrees_with_the_bundled_table(shared):
     own = resolve_genome(shared / "samples" / "mm10_chr4_genes.gtf.gz", None)
     bundled = {locus for locus in loci(bundled_genome("mm10")) if locus[1] == "4"}

@@ -1,4 +1,5 @@
 import gzip
+import re
 
 import anndata as ad
 import numpy as np
@@ -103,8 +104,9 @@ def test_unusable_peaks():
         "\ufeff# id=a\r\n" + FRAGMENTS.replace("\n", "\r\n"),
         FRAGMENTS.replace("\t1\n", "\n").replace("\t7\n", "\n").replace("chr", ""),
         FRAGMENTS.replace("\n", "\t+\n"),
+        re.sub(r"(chr\w+|\w+-1)", r'"\1"', FRAGMENTS),
     ],
-    ids=["plain", "header", "windows", "four columns", "six columns"],
+    ids=["plain", "header", "windows", "four columns", "six columns", "quoted"],
 )
 def test_fragment_files(write, text, name):
     assert count(cells(BARCODES), write(text, name)) == EXPECTED

@@ -131,7 +131,7 @@ def test_gene_key(rna, atac):
     rna.var["mine"] = NUMBERS
     assert features(rna, gene_key="mine").names.tolist() == NUMBERS
     assert features(rna, gene_key="mine", layer="raw").names.tolist() == NUMBERS
-    with pytest.raises(ValueError, match="`reference_gene_key='other'` is not a column of `.var`, which has 'mine'"):
+    with pytest.raises(ValueError, match=r"`reference_gene_key='other'` is not a column of `.var`, which has 'mine'"):
         features(rna, role="reference", gene_key="other")
     atac.var["mine"] = NUMBERS
     with pytest.raises(ValueError, match="`gene_key` was given, but the features are peaks"):

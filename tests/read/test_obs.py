@@ -111,7 +111,7 @@ def test_find_sides(rna, atac):
         assert sides.query_parent is sides.reference_parent is parent
     assert find_query(mdata, "peaks")[0] is atac
 
-    with pytest.raises(ValueError, match="no modality 'atac'. Pass `query_mod`: one of 'gex', 'peaks'"):
+    with pytest.raises(ValueError, match=r"no modality 'atac'. Pass `query_mod`: one of 'gex', 'peaks'"):
         find_query(mdata, "atac")
     with pytest.raises(ValueError, match="are both 'gex'"):
         find_sides(mdata, None, reference_mod="gex", query_mod="gex")
@@ -130,7 +130,7 @@ def test_embedding(atac, counts):
     embedding = read_embedding(atac, "lsi")
     assert embedding.dtype == np.float32
     np.testing.assert_array_equal(embedding, counts[:, :3])
-    with pytest.raises(ValueError, match="`use_rep='pca'` is not in the query's `.obsm`: 'lsi'"):
+    with pytest.raises(ValueError, match=r"`use_rep='pca'` is not in the query's `.obsm`: 'lsi'"):
         read_embedding(atac, "pca")
 
 

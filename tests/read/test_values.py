@@ -130,11 +130,20 @@ def test_values_stored_with_few_digits(counts):
     np.testing.assert_allclose(values(ad.AnnData(np.log1p(normalise(counts)).round(3))), counts, rtol=0.01)
 
 
-@pytest.mark.parametrize("cap", [8, 1000])
-def test_non_integer_counts(counts, cap):
-    stored = jitter(counts.clip(max=cap))
-    assert read(ad.AnnData(stored)).counts.are_counts
-    assert_supplies(ad.AnnData(stored), stored)
+def test_non_integer_counts(counts):
+    assert read(ad.AnnData(jitter(counts))).counts.are_counts
+    assert_supplies(ad.AnnData(jitter(counts)), jitter(counts))
+
+
+def test_small_values_are_ambiguous(counts):
+    small = jitter(counts.clip(max=8))
+    with pytest.warns(UserWarning, match="could be logarithms or non-integer counts, and were read as non-integer"):
+        assert_supplies(ad.AnnData(small), small)
+    assert_supplies(ad.AnnData(layers={"counts": small}, shape=small.shape), small)
+
+    linear = normalise(small)[:, :200]
+    with pytest.warns(UserWarning, match="were read as log-normalised values, from `.X`"):
+        np.testing.assert_allclose(values(ad.AnnData(np.log1p(linear))), linear, rtol=1e-4)
 
 
 @pytest.mark.parametrize("base", [None, np.e, 2, 10])
@@ -148,8 +157,7 @@ def test_tpm(counts, base):
 @pytest.mark.parametrize("base", [None, 1.5, 10])
 def test_logs_of_non_integer_counts_for_some_genes(counts, base):
     linear = normalise(jitter(counts))[:, :200]
-    adata = ad.AnnData(np.log1p(linear) / np.log(base or np.e), uns={"log1p": {"base": base}} if base else {})
-    assert "taken to be log-normalised" in read(adata).notes["query_values"]
+    adata = ad.AnnData(np.log1p(linear) / np.log(base or np.e), uns={"log1p": {"base": base}})
     np.testing.assert_allclose(values(adata), linear, rtol=1e-4)
 
 

@@ -1,12 +1,12 @@
 """A user's own gene table: a DataFrame, or a GTF or GFF3 file."""
 
-import csv
 from pathlib import Path
 from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
 
+from .._logging import warn
 from ._features import Genes, Genome, examples, normalise_chromosomes
 
 CODING_TYPES = r"protein_coding|(?:IG|TR)_[A-Z]+_gene"
@@ -82,12 +82,17 @@ def read_annotation(path: Path) -> pd.DataFrame:
             "coding": attribute("gene_biotype", "gene_type", "biotype").astype("string").str.fullmatch(CODING_TYPES),
         }
     )
+    nameless = table["gene"].isna()
     # The format allows a gene without a strand, which has no promoter to place.
-    table = table[table["gene"].notna() & ~table["strand"].isin([".", "?"])].fillna({"coding": True})
+    table = table[~nameless & ~table["strand"].isin([".", "?"])].fillna({"coding": True})
     if table.empty:
         raise ValueError(
             f"Found no genes in {path}. `genome` takes a GTF or GFF3 file: nine tab-separated columns, with named "
             "'gene' or 'exon' lines. Pass any other table as a DataFrame."
+        )
+    if nameless.any():
+        warn(
+            f"Left out {nameless.sum():,} lines of {path} that name no gene: {examples(lines['attributes'][nameless])}."
         )
     if from_exons:
         genes = table.groupby(["gene", "gene_id", "chrom", "strand", "coding"], as_index=False)
@@ -100,9 +105,7 @@ def _read_lines(path: Path, features: list[str]) -> pd.DataFrame:
     import bioframe
 
     try:
-        with bioframe.read_table(
-            path, schema="gff", comment="#", quoting=csv.QUOTE_NONE, dtype=object, chunksize=_LINES_PER_CHUNK
-        ) as chunks:
+        with bioframe.read_table(path, schema="gff", comment="#", dtype=object, chunksize=_LINES_PER_CHUNK) as chunks:
             return pd.concat(chunk[chunk["feature"].isin(features)] for chunk in chunks)
     except (ValueError, EOFError) as error:
         raise ValueError(f"Cannot read {path} as GTF or GFF3 (a gzipped file must end in .gz): {error}") from error

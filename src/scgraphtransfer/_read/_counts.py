@@ -32,34 +32,24 @@ class Counts:
 
     shape: tuple[int, int]
     _supply: Supplier
-    _scale: Scale
+    scale: Scale
     _source: str
 
     @property
     def are_counts(self) -> bool:
         """Whether row totals are sequencing depths. If not, values are only relative amounts."""
-        return self._scale.are_counts
-
-    @property
-    def description(self) -> str:
-        """The kind of values that are stored."""
-        return self._scale.description
-
-    @property
-    def certain(self) -> bool:
-        """Whether that kind was recognised, rather than guessed."""
-        return self._scale.certain
+        return self.scale.are_counts
 
     def rows(self, index: slice | Integers) -> csr_array:
         """Return a new matrix of linear float32 values, with sorted indices and no stored zeros."""
         rows = _canonical(self._supply(np.arange(self.shape[0])[index]))
         _check_values(rows, self._source)
-        if rows.data.max(initial=0) > self._scale.largest_value:
+        if rows.data.max(initial=0) > self.scale.largest_value:
             raise ValueError(
                 f"{self._source} is log-normalised in most cells, but holds values up to {rows.data.max():g} in "
                 "others. Use a matrix of counts."
             )
-        rows.data = self._scale.undo(rows)
+        rows.data = self.scale.undo(rows)
         return rows
 
     def times(self, matrix: csr_array) -> csr_array:

@@ -1,6 +1,5 @@
 """Fragment files, and which cell each of their barcodes is."""
 
-import csv
 import gzip
 import itertools
 import re
@@ -36,14 +35,13 @@ def read_fragments(path: Path) -> Iterator[tuple[Peaks, pd.Series]]:
             usecols=range(len(_COLUMNS)),
             dtype=_COLUMNS,
             na_filter=False,
-            quoting=csv.QUOTE_NONE,
             compression="gzip" if _is_gzipped(path) else None,
             chunksize=FRAGMENTS_PER_CHUNK,
         ) as chunks:
             for chunk in chunks:
                 start, end = chunk["start"].to_numpy(), chunk["end"].to_numpy()
                 if (broken := (end < start) | (chunk["barcode"].to_numpy() == "")).any():
-                    raise ValueError(f"found the line {chunk[broken].iloc[0].tolist()}")
+                    raise ValueError(f"found the line {' '.join(map(str, chunk[broken].iloc[0]))!r}")
                 yield Peaks(normalise_chromosomes(chunk["chrom"]), start, end), chunk["barcode"]
     except (ValueError, EOFError) as error:
         raise ValueError(

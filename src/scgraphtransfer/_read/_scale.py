@@ -38,7 +38,9 @@ class Scale:
     are_counts: bool
     """Whether `undo` gives counts, rather than relative amounts."""
     certain: bool = True
-    """False where only the size of the values speaks for this reading."""
+    """False where the values show no pattern that proves this reading, so that another matrix may be better."""
+    guessed: bool = False
+    """True where small values might be either logarithms or counts, and nothing records which."""
     log_base: float | None = None
     recover: bool = False
     """Whether each cell's linear values are a multiple of its counts."""
@@ -101,10 +103,14 @@ def infer_scale(sample: csr_array, *, peaks: bool, named_counts: bool, log_base:
         return Scale("non-integer counts", are_counts=True)
     if _has_unit_variance(sample):
         raise UnusableValuesError("is scaled to unit variance")
-    if not small or (log_base is None and _grows_with_depth(sample)):
+    if not small:
         return Scale("non-integer counts", are_counts=True, certain=False)
-    base = log_base or (2.0 if sample.data.max() > np.log(1e6) else np.e)
-    return Scale(f"values taken to be {_name(base)}", are_counts=False, certain=False, log_base=base)
+    if log_base:
+        return Scale(f"{_name(log_base)} values", are_counts=False, certain=False, log_base=log_base)
+    if _looks_like_small_counts(sample):
+        return Scale("non-integer counts", are_counts=True, certain=False, guessed=True)
+    base = 2.0 if sample.data.max() > np.log(1e6) else np.e
+    return Scale(f"{_name(base)} values", are_counts=False, certain=False, guessed=True, log_base=base)
 
 
 def _name(base: float | None) -> str:
@@ -182,12 +188,12 @@ def _refuse_mixture(sample: csr_array, whole: NDArray[np.bool_]) -> None:
         raise UnusableValuesError(f"mixes counts ({counted:.0%} of cells) with log-normalised values ({logged:.0%})")
 
 
-def _grows_with_depth(sample: csr_array) -> bool:
-    """Recognise counts: they are larger in cells with more detected genes, while normalised values are smaller."""
+def _looks_like_small_counts(sample: csr_array) -> bool:
+    """Recognise counts: mostly near 1, and larger in cells with more genes, where normalised values are smaller."""
     detected = np.diff(sample.indptr)
     typical = sample.sum(axis=1) / detected
     deep = detected > np.median(detected)
-    return bool(deep.any() and np.median(typical[deep]) > np.median(typical[~deep]))
+    return bool(np.median(sample.data) < 2 and deep.any() and np.median(typical[deep]) > np.median(typical[~deep]))
 
 
 def _has_unit_variance(sample: csr_array) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
-from .._logging import logger
+from .._logging import logger, warn
 from .._match import Genes, Integers, Peaks, examples
 from ._counts import Counts, has_matrix, read_counts
 from ._features import read_features
@@ -73,18 +73,24 @@ def read_side(
             continue
         others = f", leaving out {len(var) - len(columns):,} other features" if len(columns) < len(var) else ""
         notes = {
-            f"{role}_values": f"{counts.description}, from {matrix}",
+            f"{role}_values": f"{counts.scale.description}, from {matrix}",
             f"{role}_features": f"{len(columns):,} {origin}{others}",
         }
         hint = read_genome_hint(adata, parent)
         sides.append(Side(counts, features, None if candidate == "raw" else columns, batches, hint, notes))
-        if counts.certain:
+        if counts.scale.certain:
             break
     if not sides:
         advice = "Give it counts" if role == "activity" else f"Pass `{prefix}layer`, naming a layer of counts"
         raise ValueError(f"{' '.join(problems)} {advice} or log-normalised values. Layers: {_layers(adata)}.")
 
-    side = sides[-1] if sides[-1].counts.certain else sides[0]
+    side = sides[-1] if sides[-1].counts.scale.certain else sides[0]
+    if side.counts.scale.guessed:
+        warn(
+            f"The {role}'s values could be logarithms or non-integer counts, and were read as "
+            f"{side.notes[f'{role}_values']}. To settle it, put counts in `layers['counts']`, or record the "
+            "logarithm as scanpy does, in `uns['log1p'] = {'base': 2}`."
+        )
     for key, note in side.notes.items():
         logger.info("%s: %s", key.replace("_", " "), note)
     return side

@@ -14,11 +14,16 @@ from scipy.sparse import csr_array, csr_matrix, vstack
 
 from .._logging import logger, warn
 from .._match import UPSTREAM, Genome, Integers, Peaks, examples, find_build, overlaps, resolve_genome
-from .._read import find_query, read_side
-from .._read._features import read_features
-from .._read._fragments import match_barcodes, read_fragments, read_header
-from .._read._obs import read_obs
-from .._read._side import read_genome_hint
+from .._read import (
+    find_query,
+    match_barcodes,
+    read_features,
+    read_fragments,
+    read_genome_hint,
+    read_header,
+    read_obs,
+    read_side,
+)
 
 if TYPE_CHECKING:
     from mudata import MuData
