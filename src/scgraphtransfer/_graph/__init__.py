@@ -1,0 +1,18 @@
+"""The stage that builds the graph: neighbours, anchors, and message passing along their edges."""
+
+from ._anchors import filtered_anchors
+from ._hybrid import HybridGraph
+from ._messages import Graph, choose_backend, dgl_graph
+from ._neighbors import Neighbors, Targets, mutual_neighbors, nearest
+
+__all__ = [
+    "Graph",
+    "HybridGraph",
+    "Neighbors",
+    "Targets",
+    "choose_backend",
+    "dgl_graph",
+    "filtered_anchors",
+    "mutual_neighbors",
+    "nearest",
+]

@@ -1,0 +1,147 @@
+"""The settings of a transfer."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
+
+Method = Literal["scgcn", "hyganno"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    """Every setting that selects or sets a stage of a transfer.
+
+    Start from :meth:`tuned` or :meth:`published`, change settings with :meth:`replace`, and pass the result as
+    `recipe`. The defaults of the fields are the tuned ones for a query of genes.
+
+    Examples
+    --------
+    >>> import scgraphtransfer as sgt
+    >>> recipe = sgt.Recipe.tuned("atac").replace(n_steps=200)
+    >>> recipe.n_steps
+    200
+    """
+
+    alignment: Literal["mixture", "cca"] = "mixture"
+    """A mixture of the reference's types fitted to the query, or the papers' canonical correlation."""
+    n_genes: int = 2000
+    """Genes on which expression is compared."""
+    n_components: int = 20
+    """Dimensions in which each side is embedded."""
+    max_reference_cells: int | None = 10_000
+    """Reference cells that fitting sees. Common types are thinned first."""
+    max_query_cells: int | None = 10_000
+    """Query cells that fitting sees. They become the model's landmarks."""
+    max_reference_nodes: int = 2000
+    """Reference cells in the graph of the mixture alignment. Common types are thinned first."""
+    clean_labels: bool = True
+    """Whether reference labels that contradict their cells are corrected before use."""
+    activity_decay: int = 10_000
+    """Bases from a gene over which a peak's part in its activity falls by a factor of e. 0 counts only overlaps."""
+
+    expected_slope: float = 1.0
+    """How large differences between types are expected to be in the query, relative to the reference."""
+    shift_variance: float = 0.5
+    """How far the query as a whole may move from where it is expected, in units of the error of a type's mean."""
+    shared_variance: float = 0.0
+    """How far similar types may move together, in the same units."""
+    type_variance: float = 0.3
+    """How far one type may move alone, in the same units."""
+    query_covariance: float = 0.3
+    """The share of the mixture's covariance whose shape is taken from the query."""
+    prior_weight: float = 1.0
+    """The power to which the query's estimated composition enters as a prior."""
+
+    n_neighbors: int = 20
+    """Neighbours of a cell on its own side, itself included."""
+    n_anchor_neighbors: int = 5
+    """Neighbours on the other side among which anchors must be mutual."""
+
+    n_hidden: int = 32
+    """The width of the hidden layer."""
+    self_loops: int = 1
+    """How many times a cell counts among its own neighbours in a graph convolution."""
+    skip_connection: bool = True
+    """Whether each graph convolution also has a bias, and weights for the cell's own features."""
+    n_steps: int = 50
+    """Steps of full-batch Adam."""
+    learning_rate: float = 0.03
+    """Adam's step size."""
+    restart_period: int | None = None
+    """Steps after which a cosine-annealed step size starts again. None keeps it constant."""
+    weight_decay: float = 1e-3
+    """Adam's penalty on the squared weights."""
+    holdout: float = 0.0
+    """scGCN: the share of each type that is set aside, and then again for early stopping."""
+    class_balance: float = 0.5
+    """Reference cells are weighted by the size of their type to minus this power."""
+    classification_weight: float = 1.0
+    """The weight of the cross-entropy on the reference's labels."""
+    soft_label_weight: float = 0.3
+    """The weight of the cross-entropy on the alignment's soft labels of the query."""
+    likelihood_weight: float = 0.0
+    """The weight of the likelihood of each query cell's counts, with the network's output as its prior."""
+    alignment_weight: float = 0.01
+    """HyGAnno: the weight of the distance between an anchor's two embeddings."""
+    reconstruction_weight: float = 0.01
+    """HyGAnno: the weight of reconstructing the graph from the embedding."""
+    kl_weight: float = 1.0
+    """HyGAnno: the weight of the Kullback-Leibler term."""
+    evidence_weight: float = 0.2
+    """The weight with which a cell's own log-likelihoods are added to the network's output."""
+
+    def __post_init__(self) -> None:
+        if self.alignment not in ("mixture", "cca"):
+            raise ValueError(f"`alignment` must be 'mixture' or 'cca', not {self.alignment!r}.")
+        for name, value in vars(self).items():
+            lowest = 1 if name.startswith(("n_", "max_", "restart_")) else 0
+            if isinstance(value, int | float) and not value >= lowest:
+                raise ValueError(f"The recipe's `{name}` must be at least {lowest}, not {value}.")
+
+    @classmethod
+    def tuned(cls, query: Literal["rna", "atac"]) -> Self:
+        """Return the default settings for one kind of query."""
+        if query == "rna":
+            return cls()
+        if query != "atac":
+            raise ValueError(f"`query` must be 'rna' or 'atac', not {query!r}.")
+        return cls(
+            n_components=30,
+            expected_slope=0.8,
+            shift_variance=1.0,
+            shared_variance=1.0,
+            type_variance=0.1,
+            prior_weight=0.5,
+            n_neighbors=30,
+            n_steps=60,
+            soft_label_weight=0.3,
+            likelihood_weight=0.7,
+            evidence_weight=0.5,
+        )
+
+    @classmethod
+    def published(cls, method: Method) -> Self:
+        """Return the settings of the authors' program."""
+        common = cls(
+            alignment="cca",
+            n_components=30,
+            max_reference_cells=None,
+            max_query_cells=None,
+            clean_labels=False,
+            activity_decay=0,
+            skip_connection=False,
+            weight_decay=0.0,
+            class_balance=0.0,
+            soft_label_weight=0.0,
+            alignment_weight=1.0,
+            reconstruction_weight=1.0,
+            evidence_weight=0.0,
+        )
+        if method == "scgcn":
+            return common.replace(n_neighbors=5, n_hidden=32, self_loops=2, n_steps=200, learning_rate=0.01, holdout=0.1)
+        if method != "hyganno":
+            raise ValueError(f"`method` must be 'scgcn' or 'hyganno', not {method!r}.")
+        return common.replace(n_neighbors=25, n_hidden=128, n_steps=799, learning_rate=1e-4, restart_period=100)
+
+    def replace(self, **settings: Any) -> Self:  # noqa: ANN401
+        """Return a copy with some settings changed."""
+        return replace(self, **settings)

@@ -1,0 +1,70 @@
+"""Where and how one call computes: its device, graph backend, random numbers and progress bar."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Self, TypeVar
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from ._graph import Graph, choose_backend
+from ._linalg import SparseMatrix
+
+PROGRESS_DELAY = 2.0
+"""Seconds that a loop must run before its bar appears."""
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False)
+class Runtime:
+    """The resources of one call. No global random state is read or changed."""
+
+    device: torch.device
+    backend: str
+    seed: int
+    progress: bool
+    generator: torch.Generator
+
+    @classmethod
+    def start(cls, *, device: str = "auto", backend: str = "auto", rng: Any = 0, progress: bool = False) -> Self:  # noqa: ANN401
+        """Resolve the options of a public function."""
+        chosen = _choose_device(device)
+        seed = int(np.random.default_rng(rng).integers(2**31))
+        return cls(chosen, choose_backend(backend, chosen), seed, progress, torch.Generator().manual_seed(seed))
+
+    def tensor(self, values: ArrayLike) -> Tensor:
+        """Put an array on the device, in single precision."""
+        return torch.as_tensor(np.asarray(values, dtype=np.float32), device=self.device)
+
+    def sparse(self, matrix: csr_array) -> SparseMatrix:
+        """Put a sparse matrix on the device."""
+        return SparseMatrix(matrix, self.device)
+
+    def graph(self, edges: csr_array) -> Graph:
+        """Build a graph in which row `i` of `edges` lists the nodes that node `i` listens to."""
+        return Graph.build(edges, self.backend, self.device)
+
+    def normal(self, *shape: int) -> Tensor:
+        """Draw standard normal numbers. They are drawn on the CPU, so that a seed means the same on every device."""
+        return torch.randn(shape, generator=self.generator).to(self.device)
+
+    def track(self, steps: Sequence[T], description: str) -> Iterable[T]:
+        """Show a bar for a loop, if it turns out to be long."""
+        from tqdm import tqdm
+
+        return tqdm(steps, desc=description, delay=PROGRESS_DELAY, leave=False) if self.progress else steps
+
+
+def _choose_device(name: str) -> torch.device:
+    if name == "auto":
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    if str(name).partition(":")[0] not in ("cpu", "cuda"):
+        raise ValueError(f"`device` must be 'auto', 'cpu', 'cuda' or 'cuda:N', not {name!r}.")
+    device = torch.device(name)
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise ValueError(f"`device={name!r}` is not available: torch sees {torch.cuda.device_count()} CUDA devices.")
+    return device
