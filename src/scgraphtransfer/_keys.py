@@ -4,6 +4,9 @@ from dataclasses import dataclass
 
 RELIABILITY_LEVELS = ("confident", "ambiguous", "unknown")
 
+RELIABILITY_COLORS = dict(zip(RELIABILITY_LEVELS, ("#9ecae1", "#e69f00", "#7b1e5c"), strict=True))
+"""Darker with more doubt, so that they stay apart in grey and for colour-blind readers."""
+
 
 @dataclass(frozen=True)
 class Keys:
@@ -35,6 +38,11 @@ class Keys:
     def confident_label(self) -> str:
         """In `obs`: the label where it is confident."""
         return f"{self.uns}_confident_label"
+
+    @property
+    def modalities_agree(self) -> str:
+        """In `obs` of a multiome: whether RNA and ATAC alone would give the same label."""
+        return f"{self.uns}_modalities_agree"
 
     @property
     def probabilities(self) -> str:

@@ -137,7 +137,9 @@ class Recipe:
             evidence_weight=0.0,
         )
         if method == "scgcn":
-            return common.replace(n_neighbors=5, n_hidden=32, self_loops=2, n_steps=200, learning_rate=0.01, holdout=0.1)
+            return common.replace(
+                n_neighbors=5, n_hidden=32, self_loops=2, n_steps=200, learning_rate=0.01, holdout=0.1
+            )
         if method != "hyganno":
             raise ValueError(f"`method` must be 'scgcn' or 'hyganno', not {method!r}.")
         return common.replace(n_neighbors=25, n_hidden=128, n_steps=799, learning_rate=1e-4, restart_period=100)

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import csr_array
 from torch import Tensor
 
@@ -30,15 +30,18 @@ class Runtime:
     generator: torch.Generator
 
     @classmethod
-    def start(cls, *, device: str = "auto", backend: str = "auto", rng: Any = 0, progress: bool = False) -> Self:  # noqa: ANN401
+    def start(cls, *, device: str = "auto", backend: str = "auto", seed: int = 0, progress: bool = False) -> Self:
         """Resolve the options of a public function."""
         chosen = _choose_device(device)
-        seed = int(np.random.default_rng(rng).integers(2**31))
         return cls(chosen, choose_backend(backend, chosen), seed, progress, torch.Generator().manual_seed(seed))
 
     def tensor(self, values: ArrayLike) -> Tensor:
         """Put an array on the device, in single precision."""
         return torch.as_tensor(np.asarray(values, dtype=np.float32), device=self.device)
+
+    def index(self, positions: ArrayLike) -> Tensor:
+        """Put positions or group numbers on the device."""
+        return torch.as_tensor(np.asarray(positions, dtype=np.int64), device=self.device)
 
     def sparse(self, matrix: csr_array) -> SparseMatrix:
         """Put a sparse matrix on the device."""
@@ -52,11 +55,35 @@ class Runtime:
         """Draw standard normal numbers. They are drawn on the CPU, so that a seed means the same on every device."""
         return torch.randn(shape, generator=self.generator).to(self.device)
 
+    def draw(self, n_cells: int, limit: int | None) -> NDArray[np.int64]:
+        """Choose at most `limit` of some cells, in their order. A larger draw holds every smaller one."""
+        return self.thin(np.zeros(n_cells, dtype=int), limit)
+
+    def thin(self, groups: NDArray[np.integer[Any]], limit: int | None) -> NDArray[np.int64]:
+        """Choose at most `limit` cells, leaving out those of the largest groups first, but at least one of each."""
+        if limit is None or len(groups) <= limit:
+            return np.arange(len(groups))
+        turns = self.turns(groups)
+        return np.sort(np.argsort(turns, kind="stable")[: max(limit, int((turns == 0).sum()))])
+
+    def turns(self, groups: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
+        """Number the cells of each group from 0, in an order that depends only on the seed and the number of cells."""
+        shuffled = np.random.default_rng(self.seed).permutation(len(groups))
+        order = shuffled[np.argsort(groups[shuffled], kind="stable")]
+        turns = np.empty(len(groups), dtype=np.int64)
+        turns[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+        return turns
+
     def track(self, steps: Sequence[T], description: str) -> Iterable[T]:
         """Show a bar for a loop, if it turns out to be long."""
         from tqdm import tqdm
 
         return tqdm(steps, desc=description, delay=PROGRESS_DELAY, leave=False) if self.progress else steps
+
+
+def seed_from(rng: int | np.random.Generator | None) -> int:
+    """Turn the `rng` option into a seed that a model can keep."""
+    return int(np.random.default_rng(rng).integers(2**31))
 
 
 def _choose_device(name: str) -> torch.device:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from scipy.sparse import block_array, csr_array
+from scipy.sparse import block_array, csr_array, vstack
 from torch import Tensor
 
 from .._linalg import SparseMatrix
@@ -33,3 +33,10 @@ class HybridGraph:
     def edges(self) -> csr_array:
         """All edges, with the reference cells first."""
         return block_array([[self.reference_edges, self.anchors.T], [self.anchors, self.query_edges]], format="csr")
+
+
+def attach(edges: csr_array, links: csr_array) -> csr_array:
+    """Add nodes that listen to the nodes in their rows of `links`, and are heard by none."""
+    stacked = vstack([edges, links], format="csr")
+    stacked.resize((stacked.shape[0],) * 2)
+    return stacked

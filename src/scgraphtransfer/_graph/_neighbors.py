@@ -84,11 +84,10 @@ class Targets:
         return cls(points, nearest(points, others, k).reach, k)
 
     @classmethod
-    def among_themselves(cls, points: Tensor, k: int, *, mutual: bool = True) -> tuple[Self, csr_array]:
-        """Make targets of `points`, and link them to each other."""
+    def among_themselves(cls, points: Tensor, k: int, *, mutual: bool = True) -> tuple[Self, Neighbors]:
+        """Make targets of `points`, and find their neighbours among each other."""
         neighbors = nearest(points, points, k)
-        targets = cls(points, neighbors.reach if mutual else torch.full_like(neighbors.reach, torch.inf), k)
-        return targets, targets.accept(neighbors, itself=False)
+        return cls(points, neighbors.reach if mutual else torch.full_like(neighbors.reach, torch.inf), k), neighbors
 
     def find(self, points: Tensor) -> Neighbors:
         """Find the nearest targets of each point."""
@@ -106,3 +105,9 @@ def mutual_neighbors(first: Tensor, second: Tensor, k: int) -> csr_array:
     """Mark the pairs of `first` by `second` in which each is among the other's `k` nearest."""
     targets = Targets.facing(second, first, k)
     return targets.accept(targets.find(first), itself=True)
+
+
+def mutual_edges(points: Tensor, k: int) -> csr_array:
+    """Link the cells of one set that are among each other's `k` nearest, themselves included."""
+    targets, neighbors = Targets.among_themselves(points, k)
+    return targets.accept(neighbors, itself=False)

@@ -1,12 +1,13 @@
 """Linear algebra that the stages share, in torch, so that it runs on any device."""
 
-from ._dense import group_means, one_hot, top_eigenvectors, unit_rows, whitening
+from ._dense import group_means, one_hot, orthonormal_outside, top_eigenvectors, unit_rows, whitening
 from ._sparse import SparseMatrix, row_sums, with_values
 
 __all__ = [
     "SparseMatrix",
     "group_means",
     "one_hot",
+    "orthonormal_outside",
     "row_sums",
     "top_eigenvectors",
     "unit_rows",

@@ -45,7 +45,7 @@ def top_eigenvectors(
     basis = images = start[:, :0]
     block = start
     for _ in range(n_rounds):
-        block = _new_directions(block, basis)
+        block = orthonormal_outside(block, basis)
         if not block.shape[1]:
             break
         image = operator(block)
@@ -57,7 +57,7 @@ def top_eigenvectors(
     return values[top].float(), basis @ vectors[:, top].float()
 
 
-def _new_directions(block: Tensor, basis: Tensor) -> Tensor:
+def orthonormal_outside(block: Tensor, basis: Tensor) -> Tensor:
     """Find an orthonormal basis of the part of a block that lies outside an orthonormal basis."""
     for _ in range(2):  # The second pass removes the first one's rounding errors.
         size = block.square().sum()

@@ -40,6 +40,11 @@ class Peaks:
     def __len__(self) -> int:
         return len(self.start)
 
+    @property
+    def ranks(self) -> Integers:
+        """The place of each peak in genomic order, which does not depend on the order of the columns."""
+        return np.argsort(np.lexsort([self.end, self.start, self.chrom]))
+
     def take(self, indices: NDArray[Any]) -> Self:
         """Select columns."""
         return type(self)(self.chrom[indices], self.start[indices], self.end[indices])

@@ -34,6 +34,9 @@ class Counts:
     _supply: Supplier
     scale: Scale
     _source: str
+    values_per_cell: float
+    """How many values a typical row takes in memory, as it is stored."""
+    in_memory: bool
 
     @property
     def are_counts(self) -> bool:
@@ -67,10 +70,13 @@ class Counts:
 def read_counts(adata: AnnData, layer: str, columns: Integers, *, source: str, peaks: bool) -> Counts:
     """Wrap some columns of `X`, `raw` or a layer. `source` names the matrix in messages."""
     supply = _supplier(adata, layer)
+    in_memory = getattr(supply, "func", None) is not _rows_on_disk
     if len(columns) < (adata.raw if layer == "raw" else adata).n_vars:
         supply = partial(_some_columns, supply, columns)
 
-    sample = _canonical(supply(np.linspace(0, adata.n_obs - 1, min(SAMPLE_CELLS, adata.n_obs)).astype(int)))
+    stored = supply(np.linspace(0, adata.n_obs - 1, min(SAMPLE_CELLS, adata.n_obs)).astype(int))
+    values_per_cell = max(stored.size / stored.shape[0], 1)
+    sample = _canonical(stored)
     _check_values(sample, source)
     recorded = adata.uns.get("log1p")
     log_base = (recorded.get("base") or np.e) if isinstance(recorded, Mapping) else None
@@ -78,7 +84,7 @@ def read_counts(adata: AnnData, layer: str, columns: Integers, *, source: str, p
         scale = infer_scale(sample, peaks=peaks, named_counts=layer == "counts", log_base=log_base)
     except UnusableValuesError as error:
         raise UnusableValuesError(f"{source} {error}") from None
-    return Counts((adata.n_obs, len(columns)), supply, scale, source)
+    return Counts((adata.n_obs, len(columns)), supply, scale, source, values_per_cell, in_memory)
 
 
 def has_matrix(adata: AnnData, layer: str) -> bool:

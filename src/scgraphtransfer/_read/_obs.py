@@ -14,6 +14,7 @@ from natsort import natsorted
 from .._keys import Keys
 from .._logging import logger
 from .._match import Integers, examples
+from ._containers import modality_name, rows_in_parent
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -83,10 +84,9 @@ def read_obs(adata: AnnData, key: str, parent: MuData | None, *, option: str) ->
     if key in adata.obs:
         return adata.obs[key], adata
     if parent is not None:
-        modality = next(name for name, candidate in parent.mod.items() if candidate is adata)
-        for column in (key, f"{modality}:{key}"):
+        for column in (key, f"{modality_name(parent, adata)}:{key}"):
             if column in parent.obs:
-                return parent.obs[column].iloc[_rows_in_parent(parent, modality)], parent
+                return parent.obs[column].iloc[rows_in_parent(parent, adata)], parent
 
     tables = [adata.obs] if parent is None else [adata.obs, parent.obs]
     columns = [str(c) for obs in tables for c in obs if not pd.api.types.is_float_dtype(obs[c])]
@@ -97,14 +97,3 @@ def read_obs(adata: AnnData, key: str, parent: MuData | None, *, option: str) ->
         f"`{option}={key!r}` is not a column of `.obs`{'' if parent is None else ' or `mdata.obs`'}. "
         f"Likely columns: {examples(likely or columns, 12)}."
     )
-
-
-def _rows_in_parent(parent: MuData, modality: str) -> Integers:
-    """Find each cell's row of `mdata.obs` by position, since barcodes may repeat."""
-    names = parent.mod[modality].obs_names
-    positions = np.asarray(parent.obsmap[modality]).ravel()  # Counted from 1, with 0 for a cell of other modalities.
-    rows = np.flatnonzero(positions)
-    rows = rows[np.argsort(positions[rows])]
-    if len(rows) != len(names) or (parent.obs_names[rows] != names).any():
-        raise ValueError(f"`mdata.obs` no longer lines up with `mdata[{modality!r}]`. Call `mdata.update()` first.")
-    return rows

@@ -2,9 +2,9 @@
 
 from ._classifier import Classifier, Trained
 from ._hyganno import train_hyganno
-from ._layers import LAYERS
+from ._layers import LAYERS, Layer
 from ._scgcn import train_scgcn
 
 TRAINERS = {"scgcn": train_scgcn, "hyganno": train_hyganno}
 
-__all__ = ["LAYERS", "TRAINERS", "Classifier", "Trained"]
+__all__ = ["LAYERS", "TRAINERS", "Classifier", "Layer", "Trained"]

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .._graph import HybridGraph
 from .._runtime import Runtime
-from ._classifier import Trained
+from ._classifier import Classifier, Trained
 from ._layers import Layer
 from ._loop import optimise
 from ._losses import cross_entropy, kullback_leibler, label_targets, query_losses, reconstruction
@@ -54,4 +54,5 @@ def train_hyganno(data: HybridGraph, layer: Layer, runtime: Runtime) -> Trained:
         return terms | query_losses(query, data, recipe)
 
     history = optimise(gene_network.parameters + peak_network.parameters, losses, recipe, runtime)
-    return Trained(peak_network.weights[:2], encode_genes()[0][:n_reference], encode_peaks()[0], history)
+    classifier = Classifier(peak_network.weights[:2], peak_features, data.query_edges, False)
+    return Trained(classifier, encode_genes()[0][:n_reference], encode_peaks()[0], history)

@@ -25,7 +25,9 @@ def optimise(
     history = defaultdict(list)
     for step in runtime.track(range(recipe.n_steps), "Training"):
         if period := recipe.restart_period:
-            optimiser.param_groups[0]["lr"] = recipe.learning_rate * (1 + math.cos(math.pi * (step % period) / period)) / 2
+            optimiser.param_groups[0]["lr"] = (
+                recipe.learning_rate * (1 + math.cos(math.pi * (step % period) / period)) / 2
+            )
         with torch.enable_grad():
             current = losses()
             terms = [getattr(recipe, f"{name}_weight") * loss for name, loss in current.items() if name != "validation"]

@@ -7,7 +7,7 @@ from torch import Tensor
 
 from .._graph import HybridGraph
 from .._runtime import Runtime
-from ._classifier import Trained
+from ._classifier import Classifier, Trained
 from ._layers import Layer
 from ._loop import optimise
 from ._losses import cross_entropy, label_targets, query_losses
@@ -20,7 +20,8 @@ def train_scgcn(data: HybridGraph, layer: Layer, runtime: Runtime) -> Trained:
     features = torch.cat([data.reference_features, data.query_features])
     sizes = [len(data.reference_features), len(data.query_features)]
     network = Network.create(layer, features.shape[1], data.n_types, runtime)
-    forward = network.on(runtime.graph(data.edges), features)
+    edges = data.edges
+    forward = network.on(runtime.graph(edges), features)
 
     training, validation = _split(data.labels, recipe.holdout, runtime.generator)
     targets = {"classification": label_targets(training, data.n_types, recipe.class_balance)}
@@ -34,7 +35,7 @@ def train_scgcn(data: HybridGraph, layer: Layer, runtime: Runtime) -> Trained:
 
     history = optimise(network.parameters, losses, recipe, runtime)
     reference_logits, query_logits = forward()[0].split(sizes)
-    return Trained(network.weights, reference_logits, query_logits, history)
+    return Trained(Classifier(network.weights, features, edges, True), reference_logits, query_logits, history)
 
 
 def _split(labels: Tensor, holdout: float, generator: torch.Generator) -> tuple[Tensor, Tensor]:

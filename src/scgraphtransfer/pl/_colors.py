@@ -4,10 +4,7 @@ from itertools import cycle, islice
 
 from anndata import AnnData
 
-from .._keys import RELIABILITY_LEVELS, Keys
-
-RELIABILITY_COLORS = dict(zip(RELIABILITY_LEVELS, ("#9ecae1", "#e69f00", "#7b1e5c"), strict=True))
-"""Darker with more doubt, so that they stay apart in grey and for colour-blind readers."""
+from .._keys import Keys
 
 
 def category_colors(adata: AnnData, column: str) -> dict[str, str]:

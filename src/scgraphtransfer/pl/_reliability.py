@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 from anndata import AnnData
 
-from .._keys import Keys
+from .._keys import RELIABILITY_COLORS, Keys
 from .._read import find_query
-from ._colors import RELIABILITY_COLORS, category_colors
+from ._colors import category_colors
 from ._layout import Points, cell_positions
 from ._legend import fit_legends
 from ._scatter import scatter

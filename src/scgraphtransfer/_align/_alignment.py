@@ -1,0 +1,81 @@
+"""A fitted alignment, and what it says of each query cell."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor
+
+from .._embed import Cells
+from .._graph import Graph
+from .._linalg import unit_rows
+from .._x import x
+from ._mixture import Mixture
+
+N_HOPS = 2
+"""Accessibility is averaged over this many steps of the cell graph, as one cell has too few counts."""
+
+FEATURE_LENGTH = 3.0
+"""The typical length of a cell's features in a network."""
+
+SATURATION = 300.0
+"""Beyond about this many counts a cell's accessibility says no more, as the profiles are then the larger error."""
+
+
+@dataclass(frozen=True, eq=False)
+class Description:
+    """Query cells as the later stages see them."""
+
+    points: Tensor
+    """Shared coordinates, smoothed where they need it."""
+    gene_features: Tensor
+    peak_features: Tensor | None
+    evidence: Tensor
+    """The log-likelihood of each cell's own counts under each type."""
+
+    def take(self, cells: slice) -> Self:
+        """Select cells."""
+        return type(self)(*(None if values is None else values[cells] for values in vars(self).values()))
+
+
+@dataclass(frozen=True, eq=False)
+class Alignment:
+    """Where the reference's types lie in the query."""
+
+    mixture: Mixture
+    one_count: Mixture | None
+    """For accessibility, the same centres with the noise of a cell that has a single count."""
+    extent: float
+    """The typical distance of a reference cell from the middle of the types."""
+
+    def gene_features(self, points: Tensor) -> Tensor:
+        """Turn the shared coordinates of either side into features."""
+        centred = points - self.mixture.centres.mean(0)
+        return x("fs", FEATURE_LENGTH) * (unit_rows(centred) if self.one_count is None else centred / self.extent)
+
+    def position(self, cells: Cells) -> Tensor:
+        """Give the coordinates in which query cells find their neighbours."""
+        return self.gene_features(cells.shared) if cells.own is None else cells.own
+
+    def evidence(self, cells: Cells) -> Tensor:
+        """Find the log-likelihood of each cell's own counts under each type."""
+        if self.one_count is None:
+            return self.mixture.log_likelihoods(cells.shared)
+        depth = cells.depth[:, None]
+        return self.one_count.log_likelihoods(cells.shared) * x("evs", 1.0) * depth / (1 + depth / x("sat", SATURATION))
+
+    def describe(self, cells: Cells, graph: Graph) -> Description:
+        """Describe the cells of a graph."""
+        if self.one_count is None or cells.own is None:
+            return Description(cells.shared, self.gene_features(cells.shared), None, self.evidence(cells))
+        points = smoothed(cells, graph)
+        peak_features = x("zs", FEATURE_LENGTH) * torch.cat([cells.own, graph.mean(cells.own)], 1)
+        return Description(points, self.gene_features(points), peak_features, self.evidence(cells))
+
+
+def smoothed(cells: Cells, graph: Graph) -> Tensor:
+    """Pool the counts behind the shared coordinates over each cell's neighbourhood."""
+    sums = cells.depth[:, None] * torch.nn.functional.pad(cells.shared, (0, 1), value=1.0)
+    for _ in range(x("hops", N_HOPS)):
+        sums = graph.mean(sums)
+    return sums[:, :-1] / sums[:, -1:].clamp(min=1e-9)

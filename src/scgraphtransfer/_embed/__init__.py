@@ -1,0 +1,31 @@
+"""The stage that embeds each side: normalised values, chosen genes, and a few dimensions for each cell."""
+
+from ._components import singular_vectors, spectral_loadings
+from ._encoder import Cells, Encoder
+from ._genes import anova_genes, marker_genes, variable_genes
+from ._moments import Moments, without_batches
+from ._normalise import binarise, log_normalise, root_shares, scale, shares, standardise, tf_idf
+from ._projection import Projection, Projector
+from ._subspace import Subspace
+
+__all__ = [
+    "Cells",
+    "Encoder",
+    "Moments",
+    "Projection",
+    "Projector",
+    "Subspace",
+    "anova_genes",
+    "binarise",
+    "log_normalise",
+    "marker_genes",
+    "root_shares",
+    "scale",
+    "shares",
+    "singular_vectors",
+    "spectral_loadings",
+    "standardise",
+    "tf_idf",
+    "variable_genes",
+    "without_batches",
+]

@@ -1,0 +1,56 @@
+"""Linear maps from counts to coordinates, which also take samples with other columns."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from .._match import Genes, Peaks, carry
+from .._runtime import Runtime
+from ._normalise import binarise, root_shares
+
+Projector = Callable[[csr_array], tuple[Tensor, Tensor]]
+"""From counts to coordinates and depths."""
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """A cell's coordinates are its shares of some inputs, times the loadings, less the origin."""
+
+    features: Genes | Peaks
+    inputs: csr_array
+    """Features by the rows of `loadings`: which features are summed into each."""
+    depth_weights: np.ndarray
+    """What each feature's count adds to a cell's depth, of which the shares are taken."""
+    values: Literal["root", "open", "linear"]
+    """Whether the square roots of the shares are used, or peaks are first read as open or closed, or neither."""
+    loadings: Tensor
+    origin: Tensor
+
+    def of(self, features: Genes | Peaks, runtime: Runtime) -> Projector:
+        """Prepare for the columns of one sample."""
+        to_known = carry(self.features, features, needed=np.diff(self.inputs.indptr) > 0)
+        inputs, depth_weights = to_known @ self.inputs, to_known @ self.depth_weights
+
+        if self.values == "root":
+
+            def project_roots(counts: csr_array) -> tuple[Tensor, Tensor]:
+                depth = counts @ depth_weights
+                points = runtime.sparse(root_shares(counts @ inputs, depth)) @ self.loadings
+                return points - self.origin, runtime.tensor(depth)
+
+            return project_roots
+
+        # These maps are linear throughout, so the loadings can be moved to the sample's columns once.
+        loadings = torch.cat([runtime.sparse(inputs) @ self.loadings, runtime.tensor(depth_weights)[:, None]], 1)
+
+        def project(counts: csr_array) -> tuple[Tensor, Tensor]:
+            sums = runtime.sparse(binarise(counts) if self.values == "open" else counts) @ loadings
+            depth = sums[:, -1:]
+            return torch.where(depth > 0, sums[:, :-1] / depth - self.origin, 0), depth[:, 0]
+
+        return project

@@ -1,0 +1,8 @@
+"""The recipes, each a short composition of the stages."""
+
+from ._plan import Options, Plan, make_plan
+from ._problem import Fitted
+from ._published import run_published
+from ._tuned import fit_tuned
+
+__all__ = ["Fitted", "Options", "Plan", "fit_tuned", "make_plan", "run_published"]

@@ -1,0 +1,50 @@
+"""What one transfer is asked to do, and what it leaves."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._match import Genes, Integers, Links
+from .._model import Branch, Head
+from .._read import Query, Side
+from .._recipe import Method, Recipe
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """One modality of a reference, one of a query, and the settings for that pair."""
+
+    reference: Side
+    reference_modality: int
+    labels: Integers
+    """The type of each reference cell, or -1."""
+    n_types: int
+    query: Query
+    modality: int
+    links: Links
+    """They lead from the query's gene activity, if the user gave one."""
+    method: Method
+    network: str
+    recipe: Recipe
+
+    @property
+    def name(self) -> str:
+        """Which modality labels which."""
+        return f"{'RNA' if isinstance(self.reference.features, Genes) else 'ATAC'} to {'ATAC' if self.query.has_peaks else 'RNA'}"
+
+    @property
+    def compares_expression(self) -> bool:
+        """Whether both sides hold genes."""
+        return isinstance(self.reference.features, Genes) and not self.query.has_peaks
+
+
+@dataclass(frozen=True, eq=False)
+class Fitted:
+    """A trained branch, with what training already found for the cells that it saw."""
+
+    branch: Branch
+    head: Head
+    embed_reference: Callable[[], NDArray[np.float32]]
+    history: dict[str, list[float]]

@@ -1,0 +1,112 @@
+"""The two ways in which the tuned recipe brings a reference and a query into one space."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy.sparse import csr_array, eye_array
+from torch import Tensor
+
+from .._align import ActivitySpace, Expectation, within_covariance
+from .._embed import (
+    Encoder,
+    Moments,
+    Projection,
+    binarise,
+    log_normalise,
+    root_shares,
+    shares,
+    spectral_loadings,
+    without_batches,
+)
+from .._linalg import group_means, one_hot, row_sums
+from .._match import Genes, Integers, Peaks
+from .._read import Rows
+from .._runtime import Runtime
+from .._x import x
+from ._problem import Problem
+from ._reference import Embedded, Sample, embed_reference
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """Shared coordinates, and the reference in them."""
+
+    encoder: Encoder
+    expected: Expectation
+    noise: Tensor | None
+    """For accessibility, the covariance of a cell with a single count."""
+    reference: Embedded
+    reference_projection: Projection
+    reference_points: Tensor
+    """The sample in the shared coordinates, up to a shift and a factor."""
+
+
+def expression_space(problem: Problem, sample: Sample, rows: Rows, runtime: Runtime) -> Space:
+    """Compare genes with genes."""
+    links = problem.links
+    reference = embed_reference(sample, root_shares(rows.counts @ links.query), problem.recipe, runtime)
+
+    def projection(features: Genes | Peaks, inputs: csr_array) -> Projection:
+        origin = torch.zeros_like(reference.loadings[0])
+        return _projection(features, inputs, reference.features, "root", reference.loadings, origin)
+
+    labels = runtime.index(reference.labels)
+    members = one_hot(labels, problem.n_types)
+    points = without_batches(reference.points, members, sample.batches)
+    centres = group_means(points, members)
+    # The differences between batches stay in the covariance: a query is likely to differ in the same ways.
+    expected = Expectation(centres, within_covariance(reference.points, members, centres), members.sum(0))
+    encoder = Encoder(projection(problem.query.side.features, links.query), None, _embedding_scale(rows))
+    return Space(
+        encoder, expected, None, reference, projection(problem.reference.features, links.reference), reference.points
+    )
+
+
+def accessibility_space(problem: Problem, sample: Sample, rows: Rows, runtime: Runtime) -> Space:
+    """Compare peaks, or their gene activity, with the profiles of a reference of genes or of peaks."""
+    query, links = problem.query, problem.links
+    reference = embed_reference(sample, None, problem.recipe, runtime)
+    open_peaks = binarise(rows.counts)
+    values = open_peaks if rows.activity is None else rows.activity
+    column_sums = values.T @ np.ones(values.shape[0], np.float32)
+    pooled, exposure = links.query.T @ column_sums, links.query.T @ (column_sums > 0).astype(np.float32)
+
+    normalised = {"root": root_shares, "log": log_normalise, "lin": shares}[
+        x("norm", "root") if not sample.has_peaks else "lin"
+    ](sample.counts)
+    moments = Moments.of(normalised, reference.labels, problem.n_types, sample.batches)
+    used = np.flatnonzero((pooled > 0) & (moments.variances > 0))
+    space = ActivitySpace.fit(moments.take(used), pooled[used], exposure[used], runtime)
+
+    kind = "open" if rows.activity is None else "linear"
+    features = (query.activity or query.side).features
+    shared = _projection(features, links.query[:, used], np.arange(len(used)), kind, space.loadings, space.origin)
+    spectral = None if rows.embedding is not None else _spectral(problem, open_peaks, runtime)
+    origin = torch.zeros_like(space.origin)
+    reference_projection = _projection(
+        problem.reference.features,
+        links.reference,
+        used,
+        "open" if sample.has_peaks else "root",
+        space.reference_loadings,
+        origin,
+    )
+    points = runtime.sparse(normalised[:, used]) @ space.reference_loadings
+    encoder = Encoder(shared, spectral, _embedding_scale(rows))
+    return Space(encoder, space.expected, space.noise, reference, reference_projection, points)
+
+
+def _spectral(problem: Problem, open_peaks: csr_array, runtime: Runtime) -> Projection:
+    peaks = problem.query.side.features
+    loadings = spectral_loadings(open_peaks, problem.recipe.n_components, runtime)
+    every = eye_array(len(peaks), dtype=np.float32, format="csr")
+    return Projection(peaks, every, np.ones(len(peaks), np.float32), "open", loadings, torch.zeros_like(loadings[0]))
+
+
+def _projection(features, inputs: csr_array, used: Integers, values, loadings: Tensor, origin: Tensor) -> Projection:
+    return Projection(features, inputs[:, used], row_sums(inputs), values, loadings, origin)
+
+
+def _embedding_scale(rows: Rows) -> float:
+    return 1.0 if rows.embedding is None else float(max(rows.embedding.var(0).sum(), 1e-12) ** -0.5)

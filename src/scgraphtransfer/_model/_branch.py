@@ -1,0 +1,75 @@
+"""One trained transfer, from one modality of a reference to one of a query."""
+
+from dataclasses import dataclass
+
+import torch
+from scipy.sparse import csr_array
+from torch import Tensor
+
+from .._align import Alignment, Description, ShiftEstimator
+from .._assess import Prediction, ReconstructedLinks
+from .._embed import Cells, Encoder
+from .._graph import Targets, attach
+from .._linalg import one_hot, unit_rows
+from .._match import Peaks
+from .._recipe import Recipe
+from .._runtime import Runtime
+from .._train import LAYERS, Classifier
+from .._x import x
+
+
+@dataclass(frozen=True, eq=False)
+class Branch:
+    """Labels cells by attaching them to its landmarks, the query cells that it was trained on."""
+
+    modality: int
+    """Which of the query's modalities it takes: 0, or 1 for the peaks of a multiome."""
+    recipe: Recipe
+    network: str
+    encoder: Encoder
+    shift: ShiftEstimator
+    alignment: Alignment
+    landmarks: Cells
+    landmark_edges: csr_array
+    neighbors: Targets
+    """The landmarks, as cells link to them."""
+    anchors: Targets
+    """The reference's cells, as cells link to them."""
+    anchor_labels: Tensor
+    classifier: Classifier
+    reconstructed: ReconstructedLinks
+    peaks: Peaks | None
+    peak_weights: Tensor | None
+
+    def label(self, cells: Cells, runtime: Runtime) -> Prediction:
+        """Label cells whose sample's shift has been removed. Each cell's result depends on no other of them."""
+        links = self.neighbors.accept(self.neighbors.find(self.alignment.position(cells)), itself=False)
+        graph = runtime.graph(attach(self.landmark_edges, links))
+        description = self.alignment.describe(Cells.join([self.landmarks, cells]), graph)
+        description = description.take(slice(len(self.landmarks), None))
+        anchors = self.anchors.accept(self.anchors.find(unit_rows(description.gene_features)), itself=True)
+        features = description.gene_features if self.classifier.has_reference else description.peak_features
+        logits = self.classifier.classify(LAYERS[self.network](self.recipe), features, anchors, links, runtime)
+        return self.assess(cells, description, anchors, logits, runtime)
+
+    def assess(
+        self, cells: Cells, description: Description, anchors: csr_array, logits: Tensor, runtime: Runtime
+    ) -> Prediction:
+        """Turn the network's output into a prediction."""
+        probabilities = (logits + self.recipe.evidence_weight * description.evidence).softmax(1)
+        density, weight = self.reconstructed(logits)
+        return Prediction.from_tensors(
+            probabilities=probabilities,
+            novelty=1 - probabilities.amax(1),
+            embedding=self.embedding(description.points, cells.own),
+            position=self.alignment.position(cells),
+            density=density,
+            weight=weight,
+            anchors=runtime.sparse(anchors) @ one_hot(self.anchor_labels, logits.shape[1]),
+            depth=cells.depth,
+        )
+
+    def embedding(self, points: Tensor, own: Tensor | None) -> Tensor:
+        """Give the joint embedding of either side's cells."""
+        shared = (points - self.alignment.mixture.centres.mean(0)) / self.alignment.extent
+        return shared if own is None else torch.cat([x("ew", 0.5) * shared, own], 1)

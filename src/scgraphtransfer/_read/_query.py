@@ -1,0 +1,96 @@
+"""The cells to label, with whatever their owner computed for them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from .._match import Genes, Integers, Peaks
+from ._containers import Container
+from ._side import Side, read_side
+from ._supplied import read_activity, read_embedding
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+
+CHUNK_VALUES = 20_000_000
+"""A chunk holds about this many stored values..."""
+
+CHUNK_CELLS = 20_000
+"""...and at most this many cells."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Some cells of a query, in memory."""
+
+    counts: csr_array
+    activity: csr_array | None
+    embedding: NDArray[np.float32] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Query:
+    """One modality of a query. Nothing is read until its rows are asked for."""
+
+    side: Side
+    activity: Side | None = None
+    embedding: NDArray[np.float32] | None = None
+
+    @property
+    def n_cells(self) -> int:
+        """The number of cells."""
+        return self.side.counts.shape[0]
+
+    @property
+    def has_peaks(self) -> bool:
+        """Whether the features are peaks."""
+        return isinstance(self.side.features, Peaks)
+
+    @property
+    def notes(self) -> dict[str, str]:
+        """What was chosen in reading."""
+        return self.side.notes | (self.activity.notes if self.activity else {})
+
+    def rows(self, cells: Integers) -> Rows:
+        """Read some cells."""
+        return Rows(
+            self.side.counts.rows(cells),
+            None if self.activity is None else self.activity.counts.rows(cells),
+            None if self.embedding is None else self.embedding[cells],
+        )
+
+
+def chunks(query: Query, cells: Integers) -> list[Integers]:
+    """Split cells into chunks that each hold a bounded number of counts."""
+    size = int(np.clip(CHUNK_VALUES / query.side.counts.values_per_cell, 1, CHUNK_CELLS))
+    return [cells[start : start + size] for start in range(0, len(cells), size)]
+
+
+def read_queries(
+    container: Container,
+    *,
+    layer: str | None,
+    gene_key: str | None,
+    batch_key: str | None,
+    use_rep: str | None,
+    activity: AnnData | None,
+) -> list[Query]:
+    """Read each modality. In a multiome, `gene_key` is of the RNA, and `use_rep` and `activity` are of the ATAC."""
+    *rna, last = container.modalities
+    read = partial(read_side, role="query", layer=layer, batch_key=batch_key, parent=container.parent)
+    queries = [Query(read(adata, gene_key=gene_key)) for adata in rna]
+    side = read(last, gene_key=None if rna else gene_key)
+    if rna and (queries[0].has_peaks or isinstance(side.features, Genes)):
+        raise ValueError(
+            "In a multiome, `reference_mod` must name the modality of genes, and `query_mod` that of peaks."
+        )
+    if activity is not None and isinstance(side.features, Genes):
+        raise ValueError("`activity` stands in for the genes of a query of peaks, but this query holds genes.")
+    supplied = None if activity is None else read_activity(last, activity)
+    return [*queries, Query(side, supplied, None if use_rep is None else read_embedding(last, use_rep))]

@@ -1,0 +1,134 @@
+"""The three ways through the stages: fit, predict, and both at once."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Iterable
+from dataclasses import replace
+from importlib.metadata import version
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from ._assess import Prediction, Verdict
+from ._fit import Fitted, Plan, fit_tuned, run_published
+from ._graph import cell_graph
+from ._match import carry
+from ._model import Head, label_sample, of_a_multiome, of_one_modality
+from ._public_model import Model
+from ._read import Container, Query
+from ._runtime import Runtime
+from ._write import Result
+
+_LIBRARIES = ("scgraphtransfer", "anndata", "numpy", "torch")
+
+
+@torch.no_grad()
+def fit_model(plan: Plan, runtime: Runtime) -> tuple[Model, list[Fitted]]:
+    """Train a branch for each of the plan's transfers."""
+    fits = [fit_tuned(problem, runtime) for problem in plan.problems]
+    history = {
+        name if len(fits) == 1 else f"{name} ({problem.name})": losses
+        for problem, fit in zip(plan.problems, fits, strict=True)
+        for name, losses in fit.history.items()
+    }
+    model = _model(plan, history, [fit.head.prediction for fit in fits], runtime)
+    return replace(model, _branches=[fit.branch for fit in fits]), fits
+
+
+@torch.no_grad()
+def apply_model(
+    model: Model, container: Container, queries: list[Query], runtime: Runtime, heads: list[Head] | None = None
+) -> Result:
+    """Label every cell of a query."""
+    branches = model._branches
+    found = [
+        label_sample(branch, queries[branch.modality], runtime, heads and heads[index])
+        for index, branch in enumerate(branches)
+    ]
+    by_modality = [
+        of_one_modality([part for branch, part in zip(branches, found, strict=True) if branch.modality == modality])
+        for modality in range(len(queries))
+    ]
+    prediction, agree, neighbors = by_modality[0], None, None
+    if container.is_multiome:
+        prediction, agree = of_a_multiome(by_modality, [container.rows(0), container.rows(1)], container.target.n_obs)
+    elif heads and found[0] is heads[0].prediction:
+        neighbors = heads[0].neighbors
+    graph = cell_graph(runtime.tensor(prediction.position), branches[0].neighbors.k, neighbors)
+
+    weights = None
+    for branch in reversed(branches):
+        if branch.peaks is not None and branch.peak_weights is not None:
+            weights = carry(branch.peaks, queries[-1].side.features) @ branch.peak_weights.cpu().numpy()
+    verdict = Verdict.calibrated(prediction)
+    record = _record(model, queries, prediction, verdict, runtime)
+    return Result(
+        model.classes, model.colors, prediction, verdict, graph, agree, weights, queries[-1].side.columns, record
+    )
+
+
+@torch.no_grad()
+def embed_reference(plan: Plan, fits: list[Fitted], reference: Container) -> NDArray[np.float32]:
+    """Embed the reference beside each modality of the query."""
+    blocks = {}
+    for problem, fit in zip(plan.problems, fits, strict=True):
+        if problem.modality not in blocks:
+            embedding = fit.embed_reference()
+            blocks[problem.modality] = np.zeros((reference.target.n_obs, embedding.shape[1]), dtype=np.float32)
+            blocks[problem.modality][reference.rows(problem.reference_modality)] = embedding
+    return np.hstack([blocks[modality] for modality in sorted(blocks)])
+
+
+@torch.no_grad()
+def transfer_published(plan: Plan, runtime: Runtime) -> tuple[Result, NDArray[np.float32]]:
+    """Run a published recipe, and return the query's result and the reference's embedding."""
+    [problem] = plan.problems
+    found = run_published(problem, runtime)
+    model = _model(plan, found.history, [found.prediction], runtime)
+    verdict = Verdict.published(found.prediction)
+    record = _record(model, plan.queries, found.prediction, verdict, runtime)
+    columns = problem.query.side.columns
+    result = Result(
+        model.classes,
+        model.colors,
+        found.prediction,
+        verdict,
+        found.cell_graph,
+        None,
+        found.peak_weights,
+        columns,
+        record,
+    )
+    return result, found.reference_embedding
+
+
+def _model(plan: Plan, history: dict[str, list[float]], predictions: Iterable[Prediction], runtime: Runtime) -> Model:
+    params = plan.params | {"seed": runtime.seed}
+    # The embedding of the fitted cells depends on all the inputs, and is far smaller than they are.
+    digest = hashlib.sha256(repr((params, plan.labels.classes.tolist())).encode())
+    for prediction in predictions:
+        digest.update(np.ascontiguousarray(prediction.embedding))
+    return Model(plan.labels.classes, plan.labels.colors, params, history, plan.notes, digest.hexdigest()[:16], [])
+
+
+def _record(
+    model: Model, queries: list[Query], prediction: Prediction, verdict: Verdict, runtime: Runtime
+) -> dict[str, Any]:
+    """Describe a run, for `uns`. Labels are values there, never keys."""
+    n_types = len(model.classes)
+    return {
+        "classes": model.classes.to_numpy(copy=True),
+        "params": model.params
+        | {"settings": dict(model.params["settings"]), "backend": runtime.backend, "device": str(runtime.device)},
+        "inputs": model.notes | (queries[0].notes if len(queries) == 1 else {}),
+        "history": {name: np.array(losses, dtype=np.float32) for name, losses in model.history.items()},
+        "diagnostics": {
+            "anchors": prediction.anchors.sum(0).astype(np.int64),
+            "predicted_cells": np.bincount(verdict.label, minlength=n_types),
+        },
+        "versions": {name: version(name) for name in _LIBRARIES},
+        "run_id": model.run_id,
+    }

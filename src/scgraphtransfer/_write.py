@@ -1,0 +1,144 @@
+"""The stage that writes: results go into the user's objects, and nothing else there changes."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+from anndata import AnnData, ImplicitModificationWarning
+from numpy.typing import NDArray
+from scipy.sparse import csr_array, csr_matrix
+
+from ._keys import RELIABILITY_COLORS, RELIABILITY_LEVELS, Keys
+from ._logging import logger
+from ._match import Integers
+from ._read import Container, StaleMuDataError, modality_name, rows_in_parent
+
+if TYPE_CHECKING:
+    from mudata import MuData
+
+    from ._assess import Prediction, Verdict
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """Everything that is written to a query."""
+
+    classes: pd.Index
+    colors: list[str] | None
+    prediction: Prediction
+    verdict: Verdict
+    cell_graph: csr_array
+    modalities_agree: NDArray[np.bool_] | None
+    peak_weights: NDArray[np.float32] | None
+    peak_columns: Integers | None
+    """The columns of the query that `peak_weights` are of, or None if they came from `.raw`."""
+    record: dict[str, Any]
+
+
+def check_writable(query: Container, key_added: str) -> None:
+    """Refuse before the work what would fail after it."""
+    if not isinstance(key_added, str) or not key_added or "/" in key_added:
+        raise ValueError(f"`key_added` must be a name without a slash, not {key_added!r}.")
+    if any(adata.is_view and adata.isbacked for adata in query.modalities):
+        raise ValueError(
+            "The query is a view of a backed file, which cannot hold results. Call `to_memory()` on it first."
+        )
+    if query.parent is not None and query.parent.is_view:
+        raise ValueError("The query is a view of a MuData, which cannot hold results. Call `copy()` on it first.")
+
+
+def copied(data: AnnData | MuData) -> AnnData | MuData:
+    """Copy an object into memory."""
+    return data.to_memory(copy=True) if isinstance(data, AnnData) and data.isbacked else data.copy()
+
+
+def write_query(query: Container, result: Result, keys: Keys) -> None:
+    """Write every field, and remove those of an earlier result that this one lacks."""
+    target, prediction = query.target, result.prediction
+    columns = _columns(result, keys)
+    colors = dict.fromkeys((keys.label, keys.confident_label), result.colors)
+    colors[keys.reliability] = list(RELIABILITY_COLORS.values())
+    with _quietly():
+        target.obsm[keys.probabilities] = prediction.probabilities
+        _set(target.obs, {keys.modalities_agree: None} | columns)
+        _set(
+            target.uns,
+            {keys.uns: result.record} | {keys.colors(name): value and list(value) for name, value in colors.items()},
+        )
+        target.obsm[keys.embedding] = prediction.embedding
+        target.obsm[keys.density] = prediction.density
+        target.obsm[keys.weight] = prediction.weight
+        target.obsm[keys.anchors] = prediction.anchors.astype(np.int32)
+        target.obsp[keys.connectivities] = csr_matrix(result.cell_graph)
+
+        peaks, weights = query.modalities[-1], None
+        if result.peak_weights is not None and result.peak_columns is not None:
+            weights = np.zeros((peaks.n_vars, len(result.classes)), dtype=np.float32)
+            weights[result.peak_columns] = result.peak_weights
+        _set(peaks.varm, {keys.peak_weights: weights})
+        if query.parent is not None and not query.is_multiome:
+            _show_in_parent(query.parent, target, columns, colors)
+
+
+def write_reference(reference: Container, embedding: NDArray[np.float32], run_id: str, keys: Keys) -> None:
+    """Write the joint embedding, marked with the run that it belongs to."""
+    reference.target.obsm[keys.embedding] = embedding
+    reference.target.uns[keys.reference_run] = run_id
+
+
+def takes_embedding(reference: Container) -> bool:
+    """Tell whether the reference is written to. A view is not, as that would copy it."""
+    if reference.target.is_view:
+        logger.info("reference: a view, so its embedding is not written")
+    return not reference.target.is_view
+
+
+def _columns(result: Result, keys: Keys) -> dict[str, Any]:
+    verdict = result.verdict
+    confident = verdict.reliability == RELIABILITY_LEVELS.index("confident")
+    columns = {
+        keys.label: pd.Categorical.from_codes(verdict.label, result.classes),
+        keys.confidence: verdict.confidence,
+        keys.novelty: result.prediction.novelty,
+        keys.reliability: pd.Categorical.from_codes(verdict.reliability, RELIABILITY_LEVELS),
+        keys.confident_label: pd.Categorical.from_codes(np.where(confident, verdict.label, -1), result.classes),
+    }
+    return columns if result.modalities_agree is None else columns | {keys.modalities_agree: result.modalities_agree}
+
+
+def _show_in_parent(parent: MuData, adata: AnnData, columns: dict[str, Any], colors: dict[str, Any]) -> None:
+    """Repeat the columns in `mdata.obs`, as muon's users expect, without pulling up any others."""
+    try:
+        rows = rows_in_parent(parent, adata)
+    except StaleMuDataError:
+        parent.update()
+        rows = rows_in_parent(parent, adata)
+    positions = np.full(parent.n_obs, -1)
+    positions[rows] = np.arange(len(rows))
+    name = modality_name(parent, adata)
+    for column, values in columns.items():
+        parent.obs[f"{name}:{column}"] = pd.api.extensions.take(values, positions, allow_fill=True)
+    _set(parent.uns, {Keys.colors(f"{name}:{column}"): value and list(value) for column, value in colors.items()})
+
+
+def _set(fields: Any, values: dict[str, Any]) -> None:  # noqa: ANN401
+    for key, value in values.items():
+        if value is not None:
+            fields[key] = value
+        elif key in fields:
+            del fields[key]
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    with warnings.catch_warnings():
+        # A view becomes an object of its own, as with any scanpy function that writes results.
+        warnings.simplefilter("ignore", ImplicitModificationWarning)
+        warnings.filterwarnings("ignore", "(Observation|Variable) names are not unique|From 0.4")
+        yield

@@ -1,0 +1,5 @@
+X = {}
+
+
+def x(name, default):
+    return X.get(name, default)

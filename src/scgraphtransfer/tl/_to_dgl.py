@@ -1,0 +1,65 @@
+"""Hand a result over to DGL."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from .._keys import Keys
+from .._read import find_result
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+    from dgl import DGLGraph
+    from mudata import MuData
+
+
+def to_dgl(query: AnnData | MuData, *, key: str = "sgt", query_mod: str = "atac") -> DGLGraph:
+    """Return the query's cell graph, with its embedding and labels.
+
+    Parameters
+    ----------
+    query
+        Cells labelled by :func:`transfer_labels` or :func:`predict`.
+    key
+        The `key_added` of that call.
+    query_mod
+        The query's modality in a MuData.
+
+    Returns
+    -------
+    A graph with a node for each cell, and an edge each way between neighbours. Its `ndata` holds `feat` (the
+    embedding), `label` (positions in `uns["sgt"]["classes"]`), `probabilities`, `confidence` and `novelty`.
+
+    Examples
+    --------
+    >>> human, mouse = sgt.datasets.pancreas()
+    >>> sgt.tl.transfer_labels(mouse, human)
+    >>> graph = sgt.tl.to_dgl(mouse)  # doctest: +SKIP
+    """
+    import torch
+
+    from .._graph import dgl_graph
+
+    keys = Keys(key)
+    data, _ = find_result(query, keys, query_mod)
+    try:
+        graph = dgl_graph(csr_array(data.obsp[keys.connectivities]))
+    except ImportError as error:
+        raise ImportError(
+            f"`to_dgl` needs DGL, which PyPI has only for Python 3.11 on Linux and macOS ({error}). The same graph is "
+            f"in `obsp[{keys.connectivities!r}]`."
+        ) from error
+    # Taking a subset of cells drops unused categories, so their codes would no longer be those of the classes.
+    labels = data.obs[keys.label].cat.set_categories(data.uns[keys.uns]["classes"])
+    fields = {
+        "feat": data.obsm[keys.embedding],
+        "label": labels.cat.codes.astype(np.int64),
+        "probabilities": data.obsm[keys.probabilities],
+        "confidence": data.obs[keys.confidence],
+        "novelty": data.obs[keys.novelty],
+    }
+    graph.ndata.update({name: torch.tensor(np.asarray(values)) for name, values in fields.items()})
+    return graph
