@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from ._assess import Prediction, Verdict
 from ._fit import Fitted, Plan, fit_tuned, run_published
 from ._graph import cell_graph
-from ._match import carry
+from ._match import Integers, carry
 from ._model import Head, label_sample, of_a_multiome, of_one_modality
 from ._public_model import Model
 from ._read import Container, Query
@@ -64,7 +64,9 @@ def apply_model(
         if branch.peaks is not None and branch.peak_weights is not None:
             weights = carry(branch.peaks, queries[-1].side.features) @ branch.peak_weights.cpu().numpy()
     verdict = Verdict.calibrated(prediction)
-    record = _record(model, queries, prediction, verdict, runtime)
+    nodes = np.concatenate([branch.anchor_labels.cpu().numpy() for branch in branches])
+    diagnostics = _diagnostics(prediction, verdict, branches[0].reference_sizes.cpu().numpy(), nodes, [])
+    record = _record(model, queries, diagnostics, runtime)
     return Result(
         model.classes, model.colors, prediction, verdict, graph, agree, weights, queries[-1].side.columns, record
     )
@@ -89,7 +91,8 @@ def transfer_published(plan: Plan, runtime: Runtime) -> tuple[Result, NDArray[np
     found = run_published(problem, runtime)
     model = _model(plan, found.history, [found.prediction], runtime)
     verdict = Verdict.published(found.prediction)
-    record = _record(model, plan.queries, found.prediction, verdict, runtime)
+    diagnostics = _diagnostics(found.prediction, verdict, problem.sizes, problem.labels[problem.labels >= 0], [])
+    record = _record(model, plan.queries, diagnostics, runtime)
     columns = problem.query.side.columns
     result = Result(
         model.classes,
@@ -114,21 +117,27 @@ def _model(plan: Plan, history: dict[str, list[float]], predictions: Iterable[Pr
     return Model(plan.labels.classes, plan.labels.colors, params, history, plan.notes, digest.hexdigest()[:16], [])
 
 
-def _record(
-    model: Model, queries: list[Query], prediction: Prediction, verdict: Verdict, runtime: Runtime
+def _diagnostics(
+    prediction: Prediction, verdict: Verdict, sizes: Integers, nodes: Integers, problems: list[str]
 ) -> dict[str, Any]:
+    return {
+        "reference_cells": sizes.copy(),
+        "reference_nodes": np.bincount(nodes, minlength=len(sizes)),
+        "anchors": prediction.anchors.sum(0).astype(np.int64),
+        "predicted_cells": np.bincount(verdict.label, minlength=len(sizes)),
+        "warnings": np.array(problems, dtype=object),
+    }
+
+
+def _record(model: Model, queries: list[Query], diagnostics: dict[str, Any], runtime: Runtime) -> dict[str, Any]:
     """Describe a run, for `uns`. Labels are values there, never keys."""
-    n_types = len(model.classes)
     return {
         "classes": model.classes.to_numpy(copy=True),
         "params": model.params
         | {"settings": dict(model.params["settings"]), "backend": runtime.backend, "device": str(runtime.device)},
         "inputs": model.notes | (queries[0].notes if len(queries) == 1 else {}),
         "history": {name: np.array(losses, dtype=np.float32) for name, losses in model.history.items()},
-        "diagnostics": {
-            "anchors": prediction.anchors.sum(0).astype(np.int64),
-            "predicted_cells": np.bincount(verdict.label, minlength=n_types),
-        },
+        "diagnostics": diagnostics,
         "versions": {name: version(name) for name in _LIBRARIES},
         "run_id": model.run_id,
     }

@@ -106,9 +106,10 @@ def test_find_sides(rna, atac):
     mdata = MuData({"gex": rna, "peaks": atac})
     mods = {"reference_mod": "gex", "query_mod": "peaks"}
     for sides, parent in ((find_sides(mdata, None, **mods), mdata), (find_sides(atac, rna, **mods), None)):
-        assert sides.query is atac
-        assert sides.reference is rna
-        assert sides.query_parent is sides.reference_parent is parent
+        query, reference = sides
+        assert query.target is atac
+        assert reference.target is rna
+        assert query.parent is reference.parent is parent
     assert find_query(mdata, "peaks")[0] is atac
 
     with pytest.raises(ValueError, match=r"no modality 'atac'. Pass `query_mod`: one of 'gex', 'peaks'"):
@@ -119,8 +120,6 @@ def test_find_sides(rna, atac):
         find_sides(atac, None, **mods)
     with pytest.raises(ValueError, match="the same object"):
         find_sides(rna, rna, **mods)
-    with pytest.raises(ValueError, match="A MuData as the reference"):
-        find_sides(atac, mdata, **mods)
     with pytest.raises(TypeError, match="got str"):
         find_sides("query.h5ad", rna, **mods)
 

@@ -30,6 +30,11 @@ class Problem:
     recipe: Recipe
 
     @property
+    def sizes(self) -> Integers:
+        """The number of reference cells of each type."""
+        return np.bincount(self.labels[self.labels >= 0], minlength=self.n_types)
+
+    @property
     def name(self) -> str:
         """Which modality labels which."""
         return f"{'RNA' if isinstance(self.reference.features, Genes) else 'ATAC'} to {'ATAC' if self.query.has_peaks else 'RNA'}"

@@ -95,6 +95,7 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         neighbors=landmarks.targets,
         anchors=anchor_targets,
         anchor_labels=hybrid.labels,
+        reference_sizes=runtime.index(problem.sizes),
         classifier=trained.classifier,
         reconstructed=ReconstructedLinks(trained.reference_logits[linked], hybrid.labels[linked]),
         peaks=query.side.features if query.has_peaks else None,

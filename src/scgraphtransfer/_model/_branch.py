@@ -36,6 +36,8 @@ class Branch:
     anchors: Targets
     """The reference's cells, as cells link to them."""
     anchor_labels: Tensor
+    reference_sizes: Tensor
+    """The number of labelled cells of each type in the whole reference."""
     classifier: Classifier
     reconstructed: ReconstructedLinks
     peaks: Peaks | None
