@@ -80,6 +80,21 @@ class Keys:
         return f"{self.uns}_peak_weights"
 
     @property
+    def cluster(self) -> str:
+        """In `obs`: the Leiden clusters that `label_clusters` found."""
+        return f"{self.uns}_cluster"
+
+    @property
+    def cnv(self) -> str:
+        """In `obsm`: cells by windows of log2 ratios to the normal cells. In `uns`: the windows and the settings."""
+        return f"{self.uns}_cnv"
+
+    @property
+    def cnv_score(self) -> str:
+        """In `obs`: how far a cell's copy numbers are from those of the normal cells."""
+        return f"{self.uns}_cnv_score"
+
+    @property
     def reference_run(self) -> str:
         """In the reference's `uns`: the id of the run that its embedding comes from."""
         return f"{self.uns}_reference_run_id"
