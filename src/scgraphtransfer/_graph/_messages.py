@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 from torch import Tensor
 
 from .._linalg import SparseMatrix, with_values
@@ -41,6 +41,12 @@ class Graph(ABC):
     def receivers(self) -> Tensor:
         """The node that each edge goes to."""
         return torch.repeat_interleave(self.degree[:, 0].long())
+
+    @cached_property
+    def with_self_loops(self) -> "Graph":
+        """The graph in which every node also listens to itself."""
+        loops = eye_array(len(self.degree), dtype=np.float32, format="csr")
+        return type(self)(with_values(self.edges, np.ones(self.edges.nnz)) + loops, self.device)
 
     @abstractmethod
     def sum(self, values: Tensor, weights: Tensor | None = None) -> Tensor:

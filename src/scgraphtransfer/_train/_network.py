@@ -22,9 +22,8 @@ class Network:
     def create(cls, layer: Layer, n_in: int, n_out: int, runtime: Runtime, *, n_outputs: int = 1) -> Self:
         """Draw the first weights."""
         n_hidden = layer.recipe.n_hidden
-        sizes = [(n_in, n_hidden), *[(n_hidden, n_out)] * n_outputs]
-        weights = [{name: _initial(shape, runtime) for name, shape in layer.shapes(*size).items()} for size in sizes]
-        return cls(layer, weights)
+        layers = [layer.shapes(n_in, n_hidden, hidden=True), *[layer.shapes(n_hidden, n_out)] * n_outputs]
+        return cls(layer, [{name: _initial(shape, runtime) for name, shape in shapes.items()} for shapes in layers])
 
     @property
     def parameters(self) -> list[Tensor]:
