@@ -13,7 +13,7 @@ from ._containers import (
 from ._counts import Counts
 from ._features import read_features
 from ._fragments import match_barcodes, read_fragments, read_header
-from ._obs import Labels, read_labels, read_obs
+from ._obs import Labels, as_categorical, read_labels, read_obs
 from ._query import Query, Rows, chunks, read_queries
 from ._side import Side, read_genome_hint, read_side
 from ._supplied import read_activity, read_embedding
@@ -26,6 +26,7 @@ __all__ = [
     "Rows",
     "Side",
     "StaleMuDataError",
+    "as_categorical",
     "chunks",
     "find_query",
     "find_result",

@@ -1,0 +1,78 @@
+"""A labelled query, as the functions that work with a result see it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+import pandas as pd
+
+from .._keys import Keys
+from .._match import Integers
+from .._read import Container, Side, find_query, find_result, read_features, read_side, rows_in_parent
+from .._write import _quietly, _show_in_parent, check_writable
+
+if TYPE_CHECKING:
+    from anndata import AnnData
+    from mudata import MuData
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """Where the parts of one result are."""
+
+    cells: AnnData | MuData
+    """The object with the result's `obs`, `obsm` and `uns`: a whole MuData if it was labelled as a multiome."""
+    modality: AnnData
+    """The object with the counts and the result's `varm`."""
+    parent: MuData | None
+    """The MuData that holds `modality`, if one does."""
+    keys: Keys
+
+    @classmethod
+    def find(cls, query: AnnData | MuData, key: str, query_mod: str) -> Self:
+        """Find the result that was written under `key`."""
+        keys = Keys(key)
+        return cls(find_result(query, keys, query_mod)[0], *find_query(query, query_mod), keys)
+
+    @property
+    def rows(self) -> Integers:
+        """The row of `cells` for each cell of `modality`."""
+        return rows_in_parent(self.parent, self.modality) if self._is_multiome else np.arange(self.modality.n_obs)
+
+    @property
+    def obs_parent(self) -> MuData | None:
+        """The MuData in which to look for a column that `cells` lacks."""
+        return None if self._is_multiome else self.parent
+
+    @property
+    def _is_multiome(self) -> bool:
+        return self.cells is not self.modality
+
+    def read(self, layer: str | None) -> tuple[Side, pd.Index]:
+        """Read the modality's values, with the name of each feature."""
+        side = read_side(self.modality, role="query", layer=layer, parent=self.parent)
+        if side.columns is None:
+            return side, self.modality.raw.var_names[read_features(self.modality.raw.var)[1]]
+        return side, self.modality.var_names[side.columns]
+
+    def check_writable(self) -> None:
+        """Refuse before the work what would fail after it."""
+        check_writable(Container([self.modality], self.parent), self.keys.uns)
+
+    def write(self, obs: dict[str, Any], *, obsm: dict[str, Any], uns: dict[str, Any]) -> None:
+        """Add fields to the result."""
+        with _quietly():
+            for field, values in (("obsm", obsm), ("obs", obs), ("uns", uns)):
+                for name, value in values.items():
+                    # The first write turns a view into an object of its own, with new fields.
+                    getattr(self.cells, field)[name] = value
+            if self.obs_parent is not None:
+                _show_in_parent(self.obs_parent, self.modality, obs, {})
+
+
+def label_codes(data: AnnData | MuData, keys: Keys) -> tuple[Integers, pd.Index]:
+    """Give each cell's label as a position in the classes, which the categories of a subset no longer are."""
+    classes = pd.Index(data.uns[keys.uns]["classes"])
+    return classes.get_indexer(data.obs[keys.label]), classes
