@@ -142,7 +142,8 @@ def choose_backend(backend: str, device: torch.device) -> str:
 @cache
 def _dgl_problem(device: torch.device) -> str | None:
     try:
-        with torch.enable_grad():
+        # The answer is kept, so it must not depend on whether the first caller had switched gradients off.
+        with torch.inference_mode(False), torch.enable_grad():
             values = torch.ones(2, 2, device=device, requires_grad=True)
             _DGLGraph(csr_array(np.ones((2, 2))), device).sum(values).sum().backward()
     except Exception as error:  # noqa: BLE001  A build that does not fit this torch or device fails in many ways.

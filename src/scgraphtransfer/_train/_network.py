@@ -21,6 +21,8 @@ class Network:
     @classmethod
     def create(cls, layer: Layer, n_in: int, n_out: int, runtime: Runtime, *, n_outputs: int = 1) -> Self:
         """Draw the first weights."""
+        if torch.is_inference_mode_enabled():
+            raise RuntimeError("A network cannot be trained inside `torch.inference_mode()`. Make the call outside it.")
         n_hidden = layer.recipe.n_hidden
         layers = [layer.shapes(n_in, n_hidden, hidden=True), *[layer.shapes(n_hidden, n_out)] * n_outputs]
         return cls(layer, [{name: _initial(shape, runtime) for name, shape in shapes.items()} for shapes in layers])
