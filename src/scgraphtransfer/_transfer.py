@@ -16,7 +16,7 @@ from ._assess import Prediction, Verdict
 from ._fit import Fitted, Plan, fit_tuned, run_published
 from ._graph import cell_graph
 from ._match import Integers, carry
-from ._model import Head, label_sample, of_a_multiome, of_one_modality
+from ._model import Head, label_sample, of_a_multiome, of_one_modality, to_device
 from ._public_model import Model
 from ._read import Container, Query
 from ._runtime import Runtime
@@ -35,7 +35,7 @@ def fit_model(plan: Plan, runtime: Runtime) -> tuple[Model, list[Fitted]]:
         for name, losses in fit.history.items()
     }
     model = _model(plan, history, [fit.head.prediction for fit in fits], runtime)
-    return replace(model, _branches=[fit.branch for fit in fits]), fits
+    return to_device(replace(model, _branches=[fit.branch for fit in fits]), torch.device("cpu")), fits
 
 
 @torch.no_grad()
@@ -43,7 +43,7 @@ def apply_model(
     model: Model, container: Container, queries: list[Query], runtime: Runtime, heads: list[Head] | None = None
 ) -> Result:
     """Label every cell of a query."""
-    branches = model._branches
+    branches = to_device(model, runtime.device)._branches
     found = [
         label_sample(branch, queries[branch.modality], runtime, heads and heads[index])
         for index, branch in enumerate(branches)

@@ -3,5 +3,16 @@
 from ._branch import Branch
 from ._combine import of_a_multiome, of_one_modality
 from ._labelling import Head, label_sample
+from ._storage import read_model, write_model
+from ._tree import to_device
 
-__all__ = ["Branch", "Head", "label_sample", "of_a_multiome", "of_one_modality"]
+__all__ = [
+    "Branch",
+    "Head",
+    "label_sample",
+    "of_a_multiome",
+    "of_one_modality",
+    "read_model",
+    "to_device",
+    "write_model",
+]
