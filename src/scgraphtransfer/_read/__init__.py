@@ -1,5 +1,6 @@
 """The stage that reads: from AnnData and MuData, as users have them, to arrays."""
 
+from ._bed import read_intervals
 from ._containers import (
     Container,
     StaleMuDataError,
@@ -11,22 +12,27 @@ from ._containers import (
     rows_in_parent,
 )
 from ._counts import Counts
+from ._fasta import base_content, read_sequences
 from ._features import read_features
 from ._fragments import match_barcodes, read_fragments, read_header
+from ._jaspar import BASES, Motif, read_motifs
 from ._obs import Labels, as_categorical, read_labels, read_obs
 from ._query import Query, Rows, chunks, read_queries
 from ._side import Side, read_genome_hint, read_side
 from ._supplied import read_activity, read_embedding
 
 __all__ = [
+    "BASES",
     "Container",
     "Counts",
     "Labels",
+    "Motif",
     "Query",
     "Rows",
     "Side",
     "StaleMuDataError",
     "as_categorical",
+    "base_content",
     "chunks",
     "find_query",
     "find_result",
@@ -40,9 +46,12 @@ __all__ = [
     "read_fragments",
     "read_genome_hint",
     "read_header",
+    "read_intervals",
     "read_labels",
+    "read_motifs",
     "read_obs",
     "read_queries",
+    "read_sequences",
     "read_side",
     "rows_in_parent",
 ]

@@ -1,9 +1,23 @@
 """Tools: transfer labels, and work with the result."""
 
+from ._annotate_peaks import annotate_peaks
+from ._cnv_scores import cnv_scores
 from ._fit import fit
 from ._label_clusters import label_clusters
+from ._marker_peaks import marker_peaks
+from ._motif_enrichment import motif_enrichment
 from ._predict import predict
 from ._to_dgl import to_dgl
 from ._transfer_labels import transfer_labels
 
-__all__ = ["fit", "label_clusters", "predict", "to_dgl", "transfer_labels"]
+__all__ = [
+    "annotate_peaks",
+    "cnv_scores",
+    "fit",
+    "label_clusters",
+    "marker_peaks",
+    "motif_enrichment",
+    "predict",
+    "to_dgl",
+    "transfer_labels",
+]

@@ -11,7 +11,7 @@ from .._biology import GroupSums
 from .._match import examples
 from .._read import read_obs
 from ._clusters import cluster_table, leiden_clusters
-from ._labelled import Labelled
+from ._labelled import Labelled, read_named
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -89,9 +89,9 @@ def label_clusters(
     markers: list[list[str]] = [[] for _ in table.index]
     new = table["looks_new"].to_numpy()
     if n_markers and new.any():
-        side, names = result.read(layer)
+        side, names = read_named(result.modality, result.parent, layer)
         sums = GroupSums.of(side, table.index.get_indexer(clusters)[result.rows], len(table))
-        for cluster in np.flatnonzero(new):
+        for cluster in np.flatnonzero(new).tolist():
             # A new type may span several clusters, which would hide one another's markers.
             others = np.arange(len(table)) != cluster if new.all() else ~new
             markers[cluster] = names[sums.markers(cluster, others, n_markers)].tolist()

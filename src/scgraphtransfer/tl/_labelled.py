@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._keys import Keys
-from .._match import Integers
+from .._match import Integers, Peaks, examples
 from .._read import Container, Side, find_query, find_result, read_features, read_side, rows_in_parent
 from .._write import _quietly, _show_in_parent, check_writable
 
@@ -50,13 +50,6 @@ class Labelled:
     def _is_multiome(self) -> bool:
         return self.cells is not self.modality
 
-    def read(self, layer: str | None) -> tuple[Side, pd.Index]:
-        """Read the modality's values, with the name of each feature."""
-        side = read_side(self.modality, role="query", layer=layer, parent=self.parent)
-        if side.columns is None:
-            return side, self.modality.raw.var_names[read_features(self.modality.raw.var)[1]]
-        return side, self.modality.var_names[side.columns]
-
     def check_writable(self) -> None:
         """Refuse before the work what would fail after it."""
         check_writable(Container([self.modality], self.parent), self.keys.uns)
@@ -76,3 +69,34 @@ def label_codes(data: AnnData | MuData, keys: Keys) -> tuple[Integers, pd.Index]
     """Give each cell's label as a position in the classes, which the categories of a subset no longer are."""
     classes = pd.Index(data.uns[keys.uns]["classes"])
     return classes.get_indexer(data.obs[keys.label]), classes
+
+
+def recorded_params(query: AnnData | MuData, key: str, query_mod: str) -> dict[str, Any]:
+    """Return what the transfer resolved, or nothing if the query is not labelled."""
+    record = query.uns.get(key) or find_query(query, query_mod)[0].uns.get(key, {})
+    return record.get("params", {})
+
+
+def read_named(adata: AnnData, parent: MuData | None, layer: str | None) -> tuple[Side, pd.Index]:
+    """Read a query's values, with the name of each feature."""
+    side = read_side(adata, role="query", layer=layer, parent=parent)
+    if side.columns is None:
+        return side, adata.raw.var_names[read_features(adata.raw.var)[1]]
+    return side, adata.var_names[side.columns]
+
+
+def read_peaks(adata: AnnData, parent: MuData | None, layer: str | None) -> tuple[Side, pd.Index, Peaks]:
+    """Read a query that must be of peaks."""
+    side, names = read_named(adata, parent, layer)
+    if not isinstance(side.features, Peaks):
+        raise ValueError(f"This needs a query of peaks, but its features are genes: {examples(names)}.")
+    return side, names, side.features
+
+
+def locate(wanted: pd.Series | pd.Index, names: pd.Index) -> Integers:
+    """Find the first column of each wanted name."""
+    first = np.flatnonzero(~names.duplicated())
+    positions = names[first].get_indexer(wanted)
+    if (positions < 0).any():
+        raise ValueError(f"The query has no peaks {examples(wanted[positions < 0])}. It has {examples(names)}.")
+    return first[positions]
