@@ -35,23 +35,27 @@ class Recipe:
     """Reference cells in the graph of the mixture alignment. Common types are thinned first."""
     clean_labels: bool = True
     """Whether reference labels that contradict their cells are corrected before use."""
-    activity_decay: int = 10_000
+    activity_decay: int = 20_000
     """Bases from a gene over which a peak's part in its activity falls by a factor of e. 0 counts only overlaps."""
 
     expected_slope: float = 1.0
     """How large differences between types are expected to be in the query, relative to the reference."""
-    shift_variance: float = 0.5
+    slope_certainty: float = 0.3
+    """The weight of that expectation against what the query shows."""
+    shift_variance: float = 0.2
     """How far the query as a whole may move from where it is expected, in units of the error of a type's mean."""
     shared_variance: float = 0.0
     """How far similar types may move together, in the same units."""
     type_variance: float = 0.3
     """How far one type may move alone, in the same units."""
-    query_covariance: float = 0.3
+    query_covariance: float = 0.4
     """The share of the mixture's covariance whose shape is taken from the query."""
-    prior_weight: float = 1.0
-    """The power to which the query's estimated composition enters as a prior."""
+    rigid_query_covariance: float = 0.7
+    """The same in the first rounds, in which the types move only together."""
+    reference_prior: float = 0.5
+    """The power to which the reference's composition enters the first guess."""
 
-    n_neighbors: int = 20
+    n_neighbors: int = 15
     """Neighbours of a cell on its own side, itself included."""
     n_anchor_neighbors: int = 5
     """Neighbours on the other side among which anchors must be mutual."""
@@ -76,7 +80,7 @@ class Recipe:
     """Reference cells are weighted by the size of their type to minus this power."""
     classification_weight: float = 1.0
     """The weight of the cross-entropy on the reference's labels."""
-    soft_label_weight: float = 0.3
+    soft_label_weight: float = 0.7
     """The weight of the cross-entropy on the alignment's soft labels of the query."""
     likelihood_weight: float = 0.0
     """The weight of the likelihood of each query cell's counts, with the network's output as its prior."""
@@ -88,6 +92,8 @@ class Recipe:
     """HyGAnno: the weight of the Kullback-Leibler term."""
     evidence_weight: float = 0.2
     """The weight with which a cell's own log-likelihoods are added to the network's output."""
+    second_round_weight: float = 0.0
+    """The same for those of all its peaks, under the profiles of the types that the network found in the query."""
 
     def __post_init__(self) -> None:
         if self.alignment not in ("mixture", "cca"):
@@ -106,16 +112,19 @@ class Recipe:
             raise ValueError(f"`query` must be 'rna' or 'atac', not {query!r}.")
         return cls(
             n_components=30,
-            expected_slope=0.8,
+            expected_slope=0.6,
+            slope_certainty=1.5,
             shift_variance=1.0,
-            shared_variance=1.0,
-            type_variance=0.1,
-            prior_weight=0.5,
+            shared_variance=2.0,
+            query_covariance=0.2,
+            rigid_query_covariance=0.0,
+            reference_prior=1.0,
             n_neighbors=30,
-            n_steps=60,
-            soft_label_weight=0.3,
+            n_steps=40,
+            soft_label_weight=0.15,
             likelihood_weight=0.7,
-            evidence_weight=0.5,
+            evidence_weight=0.7,
+            second_round_weight=0.5,
         )
 
     @classmethod

@@ -4,12 +4,16 @@ from ._activity import ActivitySpace
 from ._alignment import Alignment, Description, smoothed
 from ._cca import canonical_vectors
 from ._cleaning import cleaned_labels
-from ._mixture import Expectation, Mixture, fit_mixture, within_covariance
+from ._displacement import Expectation, fit_mixture
+from ._evidence import CountEvidence
+from ._mixture import Mixture, within_covariance
+from ._second_round import second_round
 from ._shift import ShiftEstimator, shift_cells
 
 __all__ = [
     "ActivitySpace",
     "Alignment",
+    "CountEvidence",
     "Description",
     "Expectation",
     "Mixture",
@@ -17,6 +21,7 @@ __all__ = [
     "canonical_vectors",
     "cleaned_labels",
     "fit_mixture",
+    "second_round",
     "shift_cells",
     "smoothed",
     "within_covariance",

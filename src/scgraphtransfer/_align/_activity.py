@@ -16,12 +16,12 @@ from torch import Tensor
 from .._embed import Moments
 from .._runtime import Runtime
 from .._x import x
-from ._mixture import Expectation
+from ._displacement import Expectation
 
-FOLD_CHANGE_FLOOR = 0.1
+FOLD_CHANGE_FLOOR = 0.05
 """This share of a gene's average is added to both sides of its fold change, which bounds a fall to zero."""
 
-SHRINKAGE = 2.0
+SHRINKAGE = 3.0
 """A type's difference from the average is halved where the types' variance is this many times its squared error."""
 
 PROFILE_RIDGE = 0.05
@@ -49,7 +49,7 @@ class ActivitySpace:
         profiles, floor = _fold_changes(moments)
         base = pooled / pooled.sum()
         # A gene with many peaks is measured better, but follows its expression no more closely.
-        weights = base / (base + x("med", 1.0) * np.median(base))
+        weights = base / (base + x("med", 2.0) * np.median(base))
         profiles -= (profiles @ weights / weights.sum())[:, None]
         composition = _composition(profiles, moments.centre, base / exposure, exposure, weights)
 
@@ -94,5 +94,8 @@ def _composition(
     covariates = root * np.column_stack([np.ones_like(level), level, level**2, np.log(exposure)]).astype(np.float64)
     values = root * np.column_stack([profiles.T, np.log(openness)])
     values = values - covariates @ np.linalg.lstsq(covariates, values, rcond=None)[0]
-    shares = nnls(values[:, :-1], values[:, -1])[0]
-    return x("comp", 1.0) * shares / max(shares.sum(), x("cmin", 1e-9))
+    # The last row, which weighs far more than the others, makes the shares sum to one.
+    heavy = 1e3 * np.linalg.norm(values)
+    values[:, :-1] *= x("comp", 0.6)
+    values = np.vstack([values, np.full(values.shape[1], heavy)])
+    return nnls(values[:, :-1], values[:, -1], maxiter=100 * values.shape[1])[0]

@@ -10,6 +10,7 @@ from .._embed import Cells
 from .._graph import Graph
 from .._linalg import unit_rows
 from .._x import x
+from ._evidence import CountEvidence
 from ._mixture import Mixture
 
 N_HOPS = 2
@@ -17,9 +18,6 @@ N_HOPS = 2
 
 FEATURE_LENGTH = 3.0
 """The typical length of a cell's features in a network."""
-
-SATURATION = 300.0
-"""Beyond about this many counts a cell's accessibility says no more, as the profiles are then the larger error."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,15 +41,15 @@ class Alignment:
     """Where the reference's types lie in the query."""
 
     mixture: Mixture
-    one_count: Mixture | None
-    """For accessibility, the same centres with the noise of a cell that has a single count."""
+    counts: CountEvidence | None
+    """For accessibility, which is smoothed before the mixture sees it."""
     extent: float
     """The typical distance of a reference cell from the middle of the types."""
 
     def gene_features(self, points: Tensor) -> Tensor:
         """Turn the shared coordinates of either side into features."""
         centred = points - self.mixture.centres.mean(0)
-        return x("fs", FEATURE_LENGTH) * (unit_rows(centred) if self.one_count is None else centred / self.extent)
+        return x("fs", FEATURE_LENGTH) * (unit_rows(centred) if self.counts is None else centred / self.extent)
 
     def position(self, cells: Cells) -> Tensor:
         """Give the coordinates in which query cells find their neighbours."""
@@ -59,18 +57,14 @@ class Alignment:
 
     def evidence(self, cells: Cells) -> Tensor:
         """Find the log-likelihood of each cell's own counts under each type."""
-        if self.one_count is None:
-            return self.mixture.log_likelihoods(cells.shared)
-        depth = cells.depth[:, None]
-        return self.one_count.log_likelihoods(cells.shared) * x("evs", 1.0) * depth / (1 + depth / x("sat", SATURATION))
+        return self.mixture.log_likelihoods(cells.shared) if self.counts is None else self.counts(cells)
 
     def describe(self, cells: Cells, graph: Graph) -> Description:
         """Describe the cells of a graph."""
-        if self.one_count is None or cells.own is None:
+        if self.counts is None or cells.own is None:
             return Description(cells.shared, self.gene_features(cells.shared), None, self.evidence(cells))
         points = smoothed(cells, graph)
-        peak_features = x("zs", FEATURE_LENGTH) * torch.cat([cells.own, graph.mean(cells.own)], 1)
-        return Description(points, self.gene_features(points), peak_features, self.evidence(cells))
+        return Description(points, self.gene_features(points), FEATURE_LENGTH * cells.own, self.evidence(cells))
 
 
 def smoothed(cells: Cells, graph: Graph) -> Tensor:

@@ -11,7 +11,7 @@ from ._mixture import Mixture
 VOTERS = 15
 """Neighbours whose labels give the first guess of a cell's type."""
 
-MIN_NOISE_RATE = 0.02
+MIN_NOISE_RATE = 0.08
 """A reference with fewer stray labels than this is left as it is."""
 
 N_ROUNDS = 10
@@ -31,6 +31,8 @@ def noise_rate(guesses: Tensor, labels: Tensor, n_types: int) -> float:
 def cleaned_labels(points: Tensor, labels: Tensor, n_types: int) -> Tensor | None:
     """Correct the labels, or return None if there is no sign of random errors."""
     given = one_hot(labels, n_types)
+    if x("verbose", 0):
+        print(noise_rate(Mixture.of(points, given).probabilities(points).argmax(1), labels, n_types))
     if noise_rate(Mixture.of(points, given).probabilities(points).argmax(1), labels, n_types) < MIN_NOISE_RATE:
         return None
 

@@ -11,9 +11,12 @@ from .._embed import Cells
 from .._linalg import group_means
 from .._match import Integers
 from .._runtime import Runtime
-from ._mixture import FIRST_RIDGE, Mixture
+from ._mixture import RIDGE, Mixture
 
 N_ROUNDS = 8
+
+FIRST_RIDGE = 3.0
+"""The ridge of the first half of the rounds, which must not rely on fine directions while the sample is far off."""
 
 SAMPLE_CELLS = 2000
 """A sample's shift is estimated from this many of its cells..."""
@@ -34,7 +37,7 @@ class ShiftEstimator:
     @classmethod
     def fit(cls, points: Tensor, memberships: Tensor, sample: Cells | None) -> Self:
         """Describe the types by `points`, and take `sample` as the sample that needs no shift."""
-        rough, mixture = (Mixture.of(points, memberships, ridge) for ridge in (FIRST_RIDGE, 0.1))
+        rough, mixture = (Mixture.of(points, memberships, ridge) for ridge in (FIRST_RIDGE, RIDGE))
         absent = memberships.sum(0) < 1
         rough, mixture = (
             replace(m, log_shares=torch.zeros_like(m.log_shares).masked_fill(absent, -torch.inf))

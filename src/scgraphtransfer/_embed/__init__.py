@@ -4,8 +4,8 @@ from ._components import singular_vectors, spectral_loadings
 from ._encoder import Cells, Encoder
 from ._genes import anova_genes, marker_genes, variable_genes
 from ._moments import Moments, without_batches
-from ._normalise import binarise, log_normalise, root_shares, scale, shares, standardise, tf_idf
-from ._projection import Projection, Projector
+from ._normalise import binarise, effective_counts, log_normalise, root_shares, scale, shares, standardise, tf_idf
+from ._projection import Projection, Values
 from ._subspace import Subspace
 
 __all__ = [
@@ -13,10 +13,11 @@ __all__ = [
     "Encoder",
     "Moments",
     "Projection",
-    "Projector",
     "Subspace",
+    "Values",
     "anova_genes",
     "binarise",
+    "effective_counts",
     "log_normalise",
     "marker_genes",
     "root_shares",

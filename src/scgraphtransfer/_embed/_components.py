@@ -63,9 +63,11 @@ def spectral_loadings(open_peaks: csr_array, n_components: int, runtime: Runtime
         loadings = matrix.T @ block
         return loadings.addmm_(average, average.T @ loadings, alpha=-1)
 
+    # In shallow data the components stand out less from the noise, and so take more rounds, which are cheaper there.
+    n_rounds = int(np.clip(120 * (open_peaks.shape[0] / max(open_peaks.nnz, 1)) ** 0.5, 4, 12))
     start = runtime.normal(open_peaks.shape[0], n_components + SPARE_VECTORS)
     values, vectors = top_eigenvectors(
-        lambda block: matrix @ to_peaks(block) - own_overlap * block, start, n_components, x("sp_rounds", 5)
+        lambda block: matrix @ to_peaks(block) - own_overlap * block, start, n_components, n_rounds
     )
     shrink = (values - x("edge", 0.0) * values[-1:]) / (values + own_overlap.mean())
     return runtime.tensor(rarity)[:, None] * to_peaks(vectors * shrink)

@@ -1,7 +1,7 @@
 """From a query's rows to the coordinates that a model works with."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import torch
@@ -10,6 +10,7 @@ from torch import Tensor
 from .._linalg import unit_rows
 from .._read import Query, Rows
 from .._runtime import Runtime
+from ._normalise import effective_counts
 from ._projection import Projection
 
 
@@ -22,6 +23,8 @@ class Cells:
     depth: Tensor
     """The counts on which the shared coordinates rest."""
     n_shared: int
+    peak_scores: Tensor
+    """The log-likelihoods of the second round, or a column of zeros where there is none."""
 
     def __len__(self) -> int:
         return len(self.points)
@@ -38,16 +41,19 @@ class Cells:
 
     def take(self, cells: Tensor) -> Self:
         """Select cells."""
-        return type(self)(self.points[cells], self.depth[cells], self.n_shared)
+        return type(self)(self.points[cells], self.depth[cells], self.n_shared, self.peak_scores[cells])
 
     def shifted(self, shifts: Tensor) -> Self:
         """Take a shift from all cells, or from each."""
-        return type(self)(self.points - shifts, self.depth, self.n_shared)
+        return replace(self, points=self.points - shifts)
 
     @classmethod
     def join(cls, parts: list[Self]) -> Self:
         """Put cells together."""
-        return cls(torch.cat([p.points for p in parts]), torch.cat([p.depth for p in parts]), parts[0].n_shared)
+        points, depth, scores = (
+            torch.cat([vars(part)[name] for part in parts]) for name in ("points", "depth", "peak_scores")
+        )
+        return cls(points, depth, parts[0].n_shared, scores)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,11 +65,13 @@ class Encoder:
     spectral: Projection | None
     embedding_scale: float
     """The factor that gives the user's own embedding, if there is one, the spread of the spectral one."""
+    second_round: Projection | None = None
 
     def of(self, query: Query, runtime: Runtime) -> Callable[[Rows], Cells]:
         """Prepare for the columns of one sample."""
         shared = self.shared.of((query.activity or query.side).features, runtime)
         spectral = self.spectral and self.spectral.of(query.side.features, runtime)
+        second_round = self.second_round and self.second_round.of(query.side.features, runtime)
 
         def encode(rows: Rows) -> Cells:
             points, depth = shared(rows.counts if rows.activity is None else rows.activity)
@@ -72,6 +80,10 @@ class Encoder:
                 own = [unit_rows(spectral(rows.counts)[0])]
             elif rows.embedding is not None:
                 own = [self.embedding_scale * runtime.tensor(rows.embedding)]
-            return Cells(torch.cat([points, *own], 1), depth, points.shape[1])
+            scores = torch.zeros_like(points[:, :1])
+            if second_round:
+                for_one_peak, n_open = second_round(rows.counts)
+                scores = effective_counts(n_open) * for_one_peak
+            return Cells(torch.cat([points, *own], 1), depth, points.shape[1], scores)
 
         return encode

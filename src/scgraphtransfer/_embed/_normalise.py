@@ -11,8 +11,16 @@ from .._linalg import row_sums, with_values
 LIBRARY_SIZE = 1e4
 """The total to which cells are scaled before logarithms are taken."""
 
+SATURATION = 200.0
+"""Beyond about this many open peaks a cell says no more, as the profiles of the types are then the larger error."""
+
 MAX_SCALED = 10.0
 """Seurat's cap on a gene's standardised value."""
+
+
+def effective_counts(depth: Tensor) -> Tensor:
+    """Find how many independent counts each cell is worth, as a column."""
+    return (depth / (1 + depth / SATURATION))[:, None]
 
 
 def shares(counts: csr_array, totals: NDArray[np.float32] | None = None) -> csr_array:

@@ -2,16 +2,19 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 from torch import Tensor
 
 from .._match import Genes, Peaks, carry
 from .._runtime import Runtime
 from ._normalise import binarise, root_shares
+
+Values = Literal["root", "open", "linear"]
+"""Whether the square roots of the shares are used, or peaks are first read as open or closed, or neither."""
 
 Projector = Callable[[csr_array], tuple[Tensor, Tensor]]
 """From counts to coordinates and depths."""
@@ -26,10 +29,15 @@ class Projection:
     """Features by the rows of `loadings`: which features are summed into each."""
     depth_weights: np.ndarray
     """What each feature's count adds to a cell's depth, of which the shares are taken."""
-    values: Literal["root", "open", "linear"]
-    """Whether the square roots of the shares are used, or peaks are first read as open or closed, or neither."""
+    values: Values
     loadings: Tensor
     origin: Tensor
+
+    @classmethod
+    def of_open_peaks(cls, features: Genes | Peaks, loadings: Tensor, origin: Tensor) -> Self:
+        """Make the projection that has a row of loadings for each feature."""
+        every = eye_array(len(features), dtype=np.float32, format="csr")
+        return cls(features, every, np.ones(len(features), np.float32), "open", loadings, origin)
 
     def of(self, features: Genes | Peaks, runtime: Runtime) -> Projector:
         """Prepare for the columns of one sample."""

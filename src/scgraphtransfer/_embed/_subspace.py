@@ -40,9 +40,8 @@ class Subspace:
         runtime: Runtime,
     ) -> Self:
         """Span the principal axes within the reference's types and of the query, and the means of the types."""
-        weights = ((moments.variances + x("vfloor", VARIANCE_FLOOR) * moments.variances.mean()) ** -0.5).astype(
-            np.float32
-        )
+        variances = moments.variances + x("vfloor", VARIANCE_FLOOR) * moments.variances.mean()
+        weights = (variances**-0.5).astype(np.float32)
 
         def scaled(values: csr_array) -> csr_array:
             return with_values(values, values.data * weights[values.indices])

@@ -1,20 +1,18 @@
 """Choose the query cells that a model is trained on, and align them with the reference."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from .._align import Alignment, Mixture, ShiftEstimator, fit_mixture, shift_cells, smoothed
+from .._align import Alignment, CountEvidence, Mixture, ShiftEstimator, fit_mixture, shift_cells, smoothed
 from .._embed import Cells, without_batches
 from .._graph import Neighbors, Targets
-from .._linalg import whitening
 from .._match import Integers
 from .._read import Rows, chunks
 from .._runtime import Runtime
-from .._x import x
 from ._problem import Problem
 from ._spaces import Space
 
@@ -54,12 +52,9 @@ def choose_landmarks(
     """Start from a uniform draw, remove the shifts of batches and add rare cells. Also return those shifts."""
     query, recipe = problem.query, problem.recipe
     encode = space.encoder.of(query, runtime)
-    n_open = max(np.median(np.diff(rows.counts.indptr)), 1)
-    k = (
-        x("k", min(max(int(POOLED_PEAKS / n_open), MIN_NEIGHBORS), recipe.n_neighbors))
-        if space.noise is not None
-        else recipe.n_neighbors
-    )
+    k = recipe.n_neighbors
+    if space.noise is not None:
+        k = min(max(int(POOLED_PEAKS / max(np.median(np.diff(rows.counts.indptr)), 1)), MIN_NEIGHBORS), k)
 
     def align(positions: Integers, cells: Cells, batches: Integers | None = None) -> Landmarks:
         usable = cells.depth > 0
@@ -95,6 +90,7 @@ def choose_landmarks(
     wanted = runtime.turns(rest) < RARE_TYPE_CELLS - np.bincount(first, minlength=problem.n_types)[rest]
     chosen = np.concatenate([np.arange(len(drawn)), len(drawn) + np.flatnonzero(wanted)])
     if is_batched or wanted.any():
+        chosen = chosen[np.argsort(positions[chosen])]
         landmarks = align(positions[chosen], cells.take(runtime.index(chosen)))
     return landmarks, estimator, shifts
 
@@ -113,7 +109,8 @@ def _align(
     targets, neighbors = Targets.among_themselves(cells.own, k, mutual=False)
     points = smoothed(cells, runtime.graph(targets.accept(neighbors, itself=False)))
     mixture, soft_labels = fit_mixture(points, space.expected, problem.recipe, batches)
-    alignment = Alignment(mixture, replace(mixture, whitening=whitening(space.noise)), _extent(points, mixture))
+    counts = CountEvidence.fit(cells, soft_labels, space.expected, space.noise, problem.recipe)
+    alignment = Alignment(mixture, counts, _extent(points, mixture))
     return Landmarks(positions, cells, alignment, soft_labels, targets, neighbors)
 
 

@@ -157,6 +157,8 @@ def _recipe(options: Options, method: Method, reference: Side, query: Query) -> 
         raise ValueError("The published recipe needs a reference of genes. Use the default recipe.")
     if isinstance(options.recipe, Recipe):
         return options.recipe
+    if has_peaks and query.has_peaks:  # Peaks differ between types in the query as much as in the reference.
+        return Recipe.tuned("atac").replace(expected_slope=1.0)
     return (
         Recipe.published(method)
         if options.is_published

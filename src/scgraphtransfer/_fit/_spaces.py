@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import torch
-from scipy.sparse import csr_array, eye_array
+from scipy.sparse import csr_array
 from torch import Tensor
 
 from .._align import ActivitySpace, Expectation, within_covariance
@@ -12,8 +12,8 @@ from .._embed import (
     Encoder,
     Moments,
     Projection,
+    Values,
     binarise,
-    log_normalise,
     root_shares,
     shares,
     spectral_loadings,
@@ -23,7 +23,6 @@ from .._linalg import group_means, one_hot, row_sums
 from .._match import Genes, Integers, Peaks
 from .._read import Rows
 from .._runtime import Runtime
-from .._x import x
 from ._problem import Problem
 from ._reference import Embedded, Sample, embed_reference
 
@@ -72,14 +71,12 @@ def accessibility_space(problem: Problem, sample: Sample, rows: Rows, runtime: R
     column_sums = values.T @ np.ones(values.shape[0], np.float32)
     pooled, exposure = links.query.T @ column_sums, links.query.T @ (column_sums > 0).astype(np.float32)
 
-    normalised = {"root": root_shares, "log": log_normalise, "lin": shares}[
-        x("norm", "root") if not sample.has_peaks else "lin"
-    ](sample.counts)
+    normalised = (shares if sample.has_peaks else root_shares)(sample.counts)
     moments = Moments.of(normalised, reference.labels, problem.n_types, sample.batches)
     used = np.flatnonzero((pooled > 0) & (moments.variances > 0))
     space = ActivitySpace.fit(moments.take(used), pooled[used], exposure[used], runtime)
 
-    kind = "open" if rows.activity is None else "linear"
+    kind: Values = "open" if rows.activity is None else "linear"
     features = (query.activity or query.side).features
     shared = _projection(features, links.query[:, used], np.arange(len(used)), kind, space.loadings, space.origin)
     spectral = None if rows.embedding is not None else _spectral(problem, open_peaks, runtime)
@@ -98,13 +95,13 @@ def accessibility_space(problem: Problem, sample: Sample, rows: Rows, runtime: R
 
 
 def _spectral(problem: Problem, open_peaks: csr_array, runtime: Runtime) -> Projection:
-    peaks = problem.query.side.features
     loadings = spectral_loadings(open_peaks, problem.recipe.n_components, runtime)
-    every = eye_array(len(peaks), dtype=np.float32, format="csr")
-    return Projection(peaks, every, np.ones(len(peaks), np.float32), "open", loadings, torch.zeros_like(loadings[0]))
+    return Projection.of_open_peaks(problem.query.side.features, loadings, loadings.new_zeros(loadings.shape[1]))
 
 
-def _projection(features, inputs: csr_array, used: Integers, values, loadings: Tensor, origin: Tensor) -> Projection:
+def _projection(
+    features: Genes | Peaks, inputs: csr_array, used: Integers, values: Values, loadings: Tensor, origin: Tensor
+) -> Projection:
     return Projection(features, inputs[:, used], row_sums(inputs), values, loadings, origin)
 
 

@@ -1,12 +1,14 @@
 """The tuned recipe: align by a mixture of the reference's types, then train on the graph of both sides."""
 
+from dataclasses import replace
+
 import numpy as np
 from torch import Tensor
 
-from .._align import within_covariance
+from .._align import second_round, within_covariance
 from .._assess import ReconstructedLinks, peak_weights
 from .._graph import HybridGraph, Targets, mutual_edges, nearest
-from .._linalg import unit_rows
+from .._linalg import softmax, unit_rows
 from .._model import Branch, Head
 from .._read import Query, chunks
 from .._runtime import Runtime
@@ -70,27 +72,25 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         evidence=described.evidence,
     )
     trained = TRAINERS[problem.method](hybrid, LAYERS[problem.network](recipe), runtime)
-    if x("spy", None):
-        x("spy", None)(locals())
 
-    weights = None
-    if query.has_peaks:
-        probabilities = trained.query_logits.new_zeros(
-            query.n_cells if len(drawn) == query.n_cells else len(drawn), problem.n_types
+    cells, encoder, weights = landmarks.cells, space.encoder, None
+    if not problem.compares_expression:
+        counts = (
+            rows.counts if np.array_equal(drawn, landmarks.positions) else query.side.counts.rows(landmarks.positions)
         )
-        is_drawn = np.isin(landmarks.positions, drawn)
-        final = (trained.query_logits + recipe.evidence_weight * described.evidence).softmax(1)
-        probabilities[runtime.index(np.searchsorted(drawn, landmarks.positions[is_drawn]))] = final[: is_drawn.sum()]
-        weights = peak_weights(rows.counts, probabilities, runtime)
+        first_round = softmax(trained.query_logits + recipe.evidence_weight * described.evidence)
+        projection, scores = second_round(counts, query.side.features, first_round, runtime)
+        cells, encoder = replace(cells, peak_scores=scores), replace(encoder, second_round=projection)
+        weights = peak_weights(counts, first_round, runtime) if query.has_peaks else None
     linked = runtime.index(runtime.thin(hybrid.labels.cpu().numpy(), LINKED_REFERENCE_CELLS))
     branch = Branch(
         modality=problem.modality,
         recipe=recipe,
         network=problem.network,
-        encoder=space.encoder,
+        encoder=encoder,
         shift=shift,
         alignment=alignment,
-        landmarks=landmarks.cells,
+        landmarks=cells,
         landmark_edges=edges,
         neighbors=landmarks.targets,
         anchors=anchor_targets,
@@ -109,8 +109,9 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
             own = own[nearest(points, described.points, PLACING_NEIGHBORS).indices].mean(1)
         return branch.embedding(points, own).cpu().numpy()
 
-    prediction = branch.assess(landmarks.cells, described, anchors, trained.query_logits, runtime)
+    prediction = branch.assess(cells, described, anchors, trained.query_logits, runtime)
     head = Head(landmarks.positions, prediction, shifts, landmarks.neighbors)
+    x("spy", lambda _: None)(locals())
     return Fitted(branch, head, embed_reference, trained.history)
 
 

@@ -97,8 +97,17 @@ class Targets:
         """Keep the mutual links. Unless `itself`, a target in the same place is the cell itself, and is dropped."""
         keep = neighbors.distances <= self.reach[neighbors.indices] * (1 + _ROUNDING)
         if not itself:
-            keep &= neighbors.distances > _ROUNDING * self.points.std()
+            keep &= neighbors.distances > self._same_place
         return neighbors.edges(keep)
+
+    def find_itself(self, neighbors: Neighbors) -> tuple[Tensor, Tensor]:
+        """Tell whether each point is one of the targets, and which target is nearest."""
+        distances, columns = neighbors.distances.min(1)
+        return distances <= self._same_place, neighbors.indices.gather(1, columns[:, None])[:, 0]
+
+    @property
+    def _same_place(self) -> Tensor:
+        return _ROUNDING * self.points.square().mean().sqrt()
 
 
 def mutual_neighbors(first: Tensor, second: Tensor, k: int) -> csr_array:

@@ -1,6 +1,6 @@
 """Linear algebra that the stages share, in torch, so that it runs on any device."""
 
-from ._dense import group_means, one_hot, orthonormal_outside, top_eigenvectors, unit_rows, whitening
+from ._dense import group_means, one_hot, orthonormal_outside, softmax, top_eigenvectors, unit_rows, whitening
 from ._sparse import SparseMatrix, row_sums, with_values
 
 __all__ = [
@@ -9,6 +9,7 @@ __all__ = [
     "one_hot",
     "orthonormal_outside",
     "row_sums",
+    "softmax",
     "top_eigenvectors",
     "unit_rows",
     "whitening",

@@ -14,6 +14,13 @@ def unit_rows(points: Tensor) -> Tensor:
     return torch.nn.functional.normalize(points, dim=1)
 
 
+def softmax(logits: Tensor) -> Tensor:
+    """Turn each row of logits into probabilities."""
+    # Over the first axis torch works on many cells at once; over a short last axis it is several times slower.
+    # Without the floor, probabilities become denormal numbers, which make every later product many times slower.
+    return torch.threshold_(logits.T.softmax(0), 1e-12, 0).T
+
+
 def one_hot(codes: Tensor, n_groups: int) -> Tensor:
     """Turn group numbers into rows of memberships. A negative number belongs to no group."""
     return (codes[:, None] == torch.arange(n_groups, device=codes.device)).float()

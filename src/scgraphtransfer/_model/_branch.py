@@ -1,6 +1,6 @@
 """One trained transfer, from one modality of a reference to one of a query."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import torch
 from scipy.sparse import csr_array
@@ -10,7 +10,7 @@ from .._align import Alignment, Description, ShiftEstimator
 from .._assess import Prediction, ReconstructedLinks
 from .._embed import Cells, Encoder
 from .._graph import Targets, attach
-from .._linalg import one_hot, unit_rows
+from .._linalg import one_hot, softmax, unit_rows
 from .._match import Peaks
 from .._recipe import Recipe
 from .._runtime import Runtime
@@ -45,7 +45,12 @@ class Branch:
 
     def label(self, cells: Cells, runtime: Runtime) -> Prediction:
         """Label cells whose sample's shift has been removed. Each cell's result depends on no other of them."""
-        links = self.neighbors.accept(self.neighbors.find(self.alignment.position(cells)), itself=False)
+        neighbors = self.neighbors.find(self.alignment.position(cells))
+        links = self.neighbors.accept(neighbors, itself=False)
+        # A cell that is itself a landmark helped to make the second round's profiles, and has a score without that.
+        is_landmark, landmark = self.neighbors.find_itself(neighbors)
+        scores = torch.where(is_landmark[:, None], self.landmarks.peak_scores[landmark], cells.peak_scores)
+        cells = replace(cells, peak_scores=scores)
         graph = runtime.graph(attach(self.landmark_edges, links))
         description = self.alignment.describe(Cells.join([self.landmarks, cells]), graph)
         description = description.take(slice(len(self.landmarks), None))
@@ -58,7 +63,8 @@ class Branch:
         self, cells: Cells, description: Description, anchors: csr_array, logits: Tensor, runtime: Runtime
     ) -> Prediction:
         """Turn the network's output into a prediction."""
-        probabilities = (logits + self.recipe.evidence_weight * description.evidence).softmax(1)
+        own = self.recipe.evidence_weight * description.evidence + self.recipe.second_round_weight * cells.peak_scores
+        probabilities = softmax(logits + own)
         density, weight = self.reconstructed(logits)
         return Prediction.from_tensors(
             probabilities=probabilities,
