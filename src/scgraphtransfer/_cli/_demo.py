@@ -7,8 +7,8 @@ from anndata import AnnData
 
 from .. import datasets, metrics, tl
 from .._keys import Keys
-from ..pl._layout import cell_positions
-from ..pl._legend import fit_legends
+from ..pl._plotted import Plotted
+from ..pl._positions import cell_positions
 from ..pl._reliability import draw_reliability
 
 KEYS = Keys()
@@ -24,13 +24,14 @@ def demo(figure: Path) -> None:
         "RNA to ATAC, simulated data": (multiome["atac"], multiome["rna"]),
         "Human to mouse pancreas, real data": (pancreas.mouse, pancreas.human),
     }
-    canvas = Figure()
-    for axes, (title, (query, reference)) in zip(canvas.subplots(len(transfers), 2), transfers.items(), strict=True):
+    rows = {}
+    for title, (query, reference) in transfers.items():
         print(title, flush=True)
         _transfer(query, reference)
-        draw_reliability(axes, query, KEYS, *cell_positions(query, None, KEYS, None))
-        axes[0].set_title(title)
-    fit_legends(canvas, len(transfers))
+        plotted = Plotted.find(query, KEYS.uns, "atac")
+        rows[title] = plotted, cell_positions(plotted, None)
+    canvas = Figure()
+    draw_reliability(canvas, rows)
     canvas.savefig(figure, dpi=150)
     print(f"Wrote {figure}")
 

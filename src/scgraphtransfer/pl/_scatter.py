@@ -1,4 +1,6 @@
-"""Cells as points, coloured by a category."""
+"""Cells as points, coloured by a group."""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
@@ -6,43 +8,90 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from ._layout import Points
-from ._legend import add_legend
+from ._colors import GREY
+from ._positions import Points, Positions, rank_within
+from ._text import SMALL_FONT_SIZE, VERBATIM, add_legend, describe, with_counts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 MAX_UNNUMBERED = 20
-"""More categories than this cannot be told apart by colour, so they are numbered as well."""
+"""More groups than this cannot be told apart by colour, so they are numbered as well."""
 
 
-def scatter(ax: "Axes", points: Points, basis: str, values: pd.Series, colors: Mapping[str, str]) -> None:
-    """Draw the cells, with a legend of the categories that occur and their numbers of cells."""
+def scatter(
+    ax: Axes, positions: Positions, groups: pd.Categorical, colors: Mapping[str, str], *, even: bool = False
+) -> None:
+    """Draw the cells, with a legend that counts all those of each group.
+
+    They are drawn in a random order, so that no group hides another. With `even`, a small group shows as well as a
+    large one.
+    """
     from matplotlib.colors import to_rgba_array
 
-    values = values.cat.remove_unused_categories()
-    codes, categories = values.cat.codes.to_numpy(), values.cat.categories
-    palette = to_rgba_array([colors[category] for category in categories])
-    # In a random order no category hides another.
-    order = np.random.default_rng(0).permutation(len(points))
-    size = np.clip(20_000 / len(points), 0.3, 30)
-    ax.scatter(points[order, 0], points[order, 1], c=palette[codes[order]], s=size, linewidths=0, rasterized=True)
-    ax.set(xticks=[], yticks=[], xlabel=f"{basis} 1", ylabel=f"{basis} 2")
-    for label in (ax.xaxis.label, ax.yaxis.label):
-        label.set_parse_math(False)
-
-    entries = [f"{category} ({count:,})" for category, count in zip(categories, np.bincount(codes), strict=True)]
-    if len(categories) > MAX_UNNUMBERED:
-        entries = [f"{number}: {entry}" for number, entry in enumerate(entries, 1)]
-        for code in range(len(categories)):
-            _mark(ax, points[codes == code], str(code + 1))
-    add_legend(ax, entries, palette)
+    order = np.random.default_rng(0).permutation(len(positions.rows))
+    codes = groups.codes[positions.rows]
+    if even:
+        order = order[np.argsort(-rank_within(codes[order]), kind="stable")]
+    palette = [colors.get(name, GREY) for name in groups.categories]
+    x, y = positions.points[order].T
+    size = np.clip(20_000 / len(order), 1, 30)
+    ax.scatter(x, y, c=to_rgba_array(palette)[codes[order]], s=size, linewidths=0, rasterized=True)
+    add_legend(ax, [*zip(_entries(groups), palette, strict=True)])
 
 
-def _mark(ax: "Axes", points: Points, text: str) -> None:
-    """Write above the cell nearest the median, as the median itself may lie between two clusters."""
+def embedded(
+    ax: Axes, title: str, positions: Positions, groups: pd.Categorical, colors: Mapping[str, str], *, even: bool = False
+) -> None:
+    """Draw the cells in an embedding, whose coordinates mean nothing."""
+    scatter(ax, positions, groups, colors, even=even)
+    describe(ax, title=title, x=f"{positions.name} 1", y=f"{positions.name} 2")
+    ax.set(xticks=[], yticks=[])
+    if len(groups.categories) > MAX_UNNUMBERED:
+        codes = groups.codes[positions.rows]
+        placed = np.isfinite(positions.points).all(axis=1)
+        _number(ax, positions.points[placed], codes[placed], _numbers(groups.categories))
+
+
+def _numbers(names: pd.Index) -> list[str]:
+    """Give the groups numbers from 1, unless their names are as short as numbers, which those of clusters are."""
+    return [*names] if names.str.len().max() <= 3 else [str(number + 1) for number in range(len(names))]
+
+
+def _entries(groups: pd.Categorical) -> list[str]:
+    names = [*groups.categories]
+    if len(names) > MAX_UNNUMBERED and (numbers := _numbers(groups.categories)) != names:
+        names = [f"{number}: {name}" for number, name in zip(numbers, names, strict=True)]
+    return with_counts(names, np.bincount(groups.codes))
+
+
+def _number(ax: Axes, points: Points, codes: np.ndarray, numbers: list[str]) -> None:
+    """Write each group's number at the cell nearest its median, as the median may lie between two clusters.
+
+    A number that would cover an earlier one moves to the nearest free place.
+    """
     from matplotlib.patheffects import withStroke
 
-    x, y = points[np.square(points - np.median(points, axis=0)).sum(axis=1).argmin()]
     outline = withStroke(linewidth=2, foreground="white")
-    ax.text(x, y, text, ha="center", va="bottom", fontsize=7, color="black", path_effects=[outline])
+    # In these units a number is one wide and one high.
+    unit = np.ptp(points, axis=0) * (0.05, 0.03) + 1e-12
+    steps = np.mgrid[-4:4.5:0.5, -4:4.5:0.5].reshape(2, -1).T
+    steps = steps[np.argsort(np.square(steps).sum(axis=1), kind="stable")]
+    taken = np.empty((0, 2))
+    for code in np.unique(codes):
+        own = points[codes == code] / unit
+        places = own[np.square(own - np.median(own, axis=0)).sum(axis=1).argmin()] + steps
+        place = places[(np.abs(places[:, None] - taken).max(axis=2) >= 1).all(axis=1).argmax()]
+        taken = np.vstack([taken, place])
+        x, y = place * unit
+        ax.text(
+            x,
+            y,
+            numbers[code],
+            ha="center",
+            va="bottom",
+            fontsize=SMALL_FONT_SIZE,
+            color="black",
+            path_effects=[outline],
+            **VERBATIM,
+        )

@@ -1,0 +1,171 @@
+import re
+from base64 import b64decode
+from html.parser import HTMLParser
+from io import BytesIO
+from pathlib import Path
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from matplotlib.colors import to_rgb
+
+import scgraphtransfer as sgt
+from scgraphtransfer import pl
+from scgraphtransfer.pl import _report
+
+
+class Page(HTMLParser):
+    """A report as a browser would parse it: its tags, and the text and table rows of each section."""
+
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text, self.rows = [], {None: ""}, {}
+        self._section, self._in_cell = None, False
+        self.feed(path.read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append((tag, dict(attrs)))
+        if tag == "section":
+            self._section = dict(attrs)["id"]
+            self.text[self._section], self.rows[self._section] = "", []
+        elif tag == "tr":
+            self.rows[self._section].append([])
+        elif tag == "td":
+            self.rows[self._section][-1].append("")
+            self._in_cell = True
+
+    def handle_endtag(self, tag):
+        self._in_cell &= tag != "td"
+
+    def handle_data(self, data):
+        self.text[self._section] += data
+        if self._in_cell:
+            self.rows[self._section][-1][-1] += data
+
+    @property
+    def figures(self):
+        return [attrs["id"].removeprefix("figure-") for tag, attrs in self.tags if tag == "figure"]
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "report.html"
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    monkeypatch.setattr(_report, "report_figures", lambda *_: [])
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_the_verdict_comes_first_and_the_tables_hold_the_values(labelled, path):
+    query = labelled()
+    query.obs["leiden"] = np.repeat([0, 1], [54, 6])
+    query.uns["sgt"]["diagnostics"]["warnings"] = np.array(["Few genes are shared."], dtype=object)
+    pl.report(query[query.obs["sgt_label"] != "T"], path, cluster_key="leiden")
+    page = Page(path)
+    assert [*page.rows] == ["verdict", "figures", "types", "clusters", "settings"]
+    for expected in (
+        "26 of 40 cells (65%) have a confident label",
+        "10 ambiguous (25%)",
+        "4 unknown (10%)",
+        "1 of 2 clusters looks new",
+        "Cluster 1: 4 cells, 100% unknown, nearest to B",
+        "Few genes are shared.",
+    ):
+        assert expected in page.text["verdict"]
+    assert page.rows["types"][1:] == [
+        ["B", "20", "65%", "25%", "10%", "0.49", "200"],
+        ["NK", "20", "65%", "25%", "10%", "0.51", "300"],
+    ]
+    assert "no cell got: T." in page.text["types"]
+    assert page.rows["clusters"][1] == ["0", "36", "B", "50%", "0.45", "0.45", "0%", "no"]
+    settings = dict(page.rows["settings"])
+    assert [settings[name] for name in ("genes", "run_id", "n_steps", "scgraphtransfer")] == [
+        "12 shared",
+        "first",
+        "3",
+        "1.2.3",
+    ]
+
+
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize(
+    ("recipe", "cluster_key", "expected"),
+    [
+        ("tuned", "sgt_label", "No cluster looks new, of 3."),
+        ("tuned", None, "New types were not looked for"),
+        ("published", "sgt_label", "cannot tell whether a cluster is new"),
+    ],
+)
+def test_the_verdict_claims_no_more_than_was_checked(labelled, path, recipe, cluster_key, expected):
+    query = labelled()
+    query.uns["sgt"]["params"]["recipe"] = recipe
+    pl.report(query, path, cluster_key=cluster_key)
+    assert expected in Page(path).text["verdict"]
+    assert "no warning" in Page(path).text["verdict"]
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_few_cells_are_not_rounded_away(labelled, path):
+    query = labelled(n_cells=5000)
+    query.obs.loc[query.obs["sgt_reliability"] == "ambiguous", "sgt_reliability"] = "unknown"
+    pl.report(query, path)
+    shares = re.findall(r"(?:confident|ambiguous|unknown) \((.+?)\)", Page(path).text["verdict"])
+    assert shares == ["<1%", "0%", ">99%"]
+
+
+def test_user_text_stays_text_and_the_page_holds_its_figures(labelled, path):
+    text = '</td><em title="x">β & $a$ {{ 1 }}'
+    query = labelled([text, "B"])
+    query.obs[text] = np.where(np.arange(60) < 55, "old", text)
+    query.uns["sgt"]["diagnostics"]["warnings"] = np.array([text], dtype=object)
+    query.uns["sgt"]["params"]["label_key"] = text
+    query.uns["sgt_label_colors"] = ["#123456", "#654321"]
+    pl.report(query, path, title=text, cluster_key=text, compare_key=text)
+    page = Page(path)
+    assert all(text in page.text[section] for section in (None, "verdict", "types", "clusters", "settings"))
+    assert not {tag for tag, _ in page.tags} & {"em", "script", "link", "a"}
+
+    sources = [attrs["src"] for _, attrs in page.tags if "src" in attrs]
+    images = [plt.imread(BytesIO(b64decode(source.removeprefix("data:image/png;base64,")))) for source in sources]
+    assert len(images) == len(page.figures) == 8
+    assert np.isclose(images[0][..., :3], to_rgb("#123456"), atol=1e-3).all(axis=2).any()
+
+
+@pytest.mark.filterwarnings("ignore:From 0.4:FutureWarning")
+def test_a_real_result_gets_every_figure_and_is_not_changed(transferred, path):
+    before = repr(transferred)
+    pl.report(transferred, path, reference=transferred, compare_key="cell_type")
+    assert (repr(transferred), plt.get_fignums(), [*path.parent.iterdir()]) == (before, [], [path])
+    page = Page(path)
+    assert " ".join(page.figures) == (
+        "reliability clusters embedding confusion confidence connectivity marker_peaks cnv training"
+    )
+    clusters = sgt.tl.label_clusters(transferred.copy())
+    assert [row[:3] for row in page.rows["clusters"][1:]] == [
+        [row.Index, str(row.n_cells), row.label] for row in clusters.itertuples()
+    ]
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_failed_write_leaves_the_earlier_report(labelled, path, monkeypatch):
+    def fill_disk(self, *_, **__):
+        self.write_bytes(b"half")
+        raise OSError("No space left on device")
+
+    path.write_bytes(b"earlier")
+    monkeypatch.setattr(Path, "write_text", fill_disk)
+    with pytest.raises(OSError, match="No space"):
+        pl.report(labelled(), path)
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [b"earlier"]
+
+
+@pytest.mark.parametrize(
+    ("name", "error", "message"),
+    [("cells.h5ad", ValueError, r"must end in \.html"), ("absent/report.html", FileNotFoundError, "no folder")],
+)
+def test_a_bad_path_is_refused(labelled, tmp_path, name, error, message):
+    with pytest.raises(error, match=message):
+        pl.report(labelled(), tmp_path / name)
+    assert not [*tmp_path.iterdir()]
