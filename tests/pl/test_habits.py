@@ -44,8 +44,10 @@ def test_any_label_is_shown_as_it_is_and_within_the_figure(name, labelled, refer
     query = labelled(types)
     with plt.rc_context({"font.size": 14, "axes.grid": True}):  # As `scanpy.set_figure_params` leaves them.
         figure = plot(name, query, reference_of(query))
+    figure.set_dpi(72)
+    drawn_texts = texts(figure)
     for label in types:
-        shown = [text for text in texts(figure) if text.get_text().startswith(label)]
+        shown = [text for text in drawn_texts if text.get_text().startswith(label)]
         assert shown
         assert all(figure.bbox.contains(*corner) for text in shown for corner in text.get_window_extent().corners())
     assert not any(line.get_visible() for ax in figure.axes for line in ax.get_xgridlines())

@@ -89,7 +89,7 @@ def test_many_long_names_are_numbered_and_fit_beside_full_panels(labelled):
     assert [box.count_overlaps(boxes) for box in boxes] == [1] * 47
     assert legend(axes[0])[46][0].startswith("47: CD4-positive")
     assert not axes[0].get_legend().get_window_extent().overlaps(axes[1].bbox)
-    assert figure.get_tightbbox().width > 0.95 * figure.get_figwidth()
+    assert figure.get_tightbbox().width > 0.9 * figure.get_figwidth()
     for ax in axes:
         assert ax.bbox.width / figure.dpi > 4
         assert all(figure.bbox.contains(*corner) for corner in ax.get_legend().get_window_extent().corners())

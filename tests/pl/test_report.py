@@ -70,7 +70,7 @@ def test_the_verdict_comes_first_and_the_tables_hold_the_values(labelled, path):
         "10 ambiguous (25%)",
         "4 unknown (10%)",
         "1 of 2 clusters looks new",
-        "Cluster 1: 4 cells, 100% unknown, nearest to B",
+        "Cluster 1: 4 cells, 100% unknown, most often labelled B",
         "Few genes are shared.",
     ):
         assert expected in page.text["verdict"]

@@ -1,12 +1,15 @@
 import logging
 import tracemalloc
+from importlib.metadata import version
 
 import anndata as ad
+import dask.array as da
 import numpy as np
 import pytest
+import zarr
 from scipy import sparse
 
-from scgraphtransfer._read import read_side
+from scgraphtransfer._read import _matrices, read_side
 
 
 def read(adata, **options):
@@ -38,6 +41,7 @@ def untidy(counts):
 
 
 INDICES = [slice(None), slice(5, 40), slice(0, 0), np.array([7, 0, 7, 299]), np.array([3, 2, 1]), np.array([0])]
+INDICES += [np.delete(np.arange(100), [3, 50, 51]), np.arange(0, 300, 23)]
 
 
 def assert_supplies(adata, expected, **options):
@@ -86,7 +90,9 @@ def test_view(rna, counts, layer):
 @pytest.mark.parametrize("store", [np.array, sparse.csr_matrix, sparse.csc_matrix])
 @pytest.mark.parametrize("layer", ["X", "raw"])
 @pytest.mark.parametrize("cells", [None, slice(20, 200)])
-def test_backed(counts, tmp_path, store, layer, cells):
+def test_backed(counts, tmp_path, monkeypatch, store, layer, cells):
+    monkeypatch.setattr(_matrices, "_ROWS_PER_READ", 64)
+    monkeypatch.setattr(_matrices, "_DENSE_VALUES_PER_READ", 64 * 400)
     adata = ad.AnnData(store(counts))
     adata.raw = adata
     adata.write_h5ad(tmp_path / "data.h5ad")
@@ -95,15 +101,74 @@ def test_backed(counts, tmp_path, store, layer, cells):
     backed.file.close()
 
 
-@pytest.mark.parametrize("view", [False, True])
-def test_matrix_is_not_copied_whole(view):
+def test_backed_view_of_some_columns(counts, tmp_path):
+    ad.AnnData(sparse.csr_matrix(counts)).write_h5ad(tmp_path / "data.h5ad")
+    backed = ad.read_h5ad(tmp_path / "data.h5ad", backed="r")
+    genes = np.arange(400) % 3 > 0
+    assert_supplies(backed[10:, genes], counts[10:, genes])
+    backed.file.close()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:anndata")
+@pytest.mark.parametrize("store", [np.array, sparse.csr_matrix, sparse.csc_matrix])
+@pytest.mark.parametrize("lazy", [False, True])
+def test_zarr(counts, tmp_path, store, lazy):
+    ad.AnnData(store(counts)).write_zarr(tmp_path / "data.zarr")
+    element = zarr.open_group(tmp_path / "data.zarr", mode="r")["X"]
+    opened = element if store is np.array else ad.io.sparse_dataset(element)
+    adata = ad.AnnData(ad.experimental.read_elem_lazy(element) if lazy else opened)
+    assert not read(adata).counts.in_memory
+    assert_supplies(adata, counts)
+    assert_supplies(adata[20:200], counts[20:200])
+
+
+@pytest.mark.parametrize("store", [np.array, sparse.csr_matrix, sparse.csc_matrix])
+@pytest.mark.parametrize("chunks", [(70, 400), (300, 150), (130, 150)])
+def test_dask(counts, store, chunks):
+    adata = ad.AnnData(da.from_array(counts, chunks=chunks).map_blocks(store).persist())
+    assert_supplies(adata, counts)
+    assert_supplies(adata[20:200, 10:], counts[20:200, 10:])
+
+
+def test_only_the_needed_dask_blocks_are_computed(counts):
+    computed = []
+    array = da.from_array(counts, chunks=(50, 400))
+    array = array.map_blocks(lambda block, block_id: computed.append(block_id[0]) or block, meta=counts[:0])
+    matrix = read(ad.AnnData(array)).counts
+    computed.clear()
+    matrix.rows(np.array([260, 3, 49]))
+    assert sorted(computed) == [0, 5]
+
+
+@pytest.mark.parametrize("wide", [["indptr"], ["indptr", "indices"]])
+def test_rows_get_narrow_indices(rna, counts, wide):
+    for name in wide:
+        setattr(rna.X, name, getattr(rna.X, name).astype(np.int64))
+    assert_supplies(rna, counts)
+    rows = read(rna).counts.rows(slice(None))
+    assert rows.indices.dtype == rows.indptr.dtype == np.int32
+
+
+@pytest.mark.parametrize("kind", ["plain", "wide indptr", "view", "backed", "backed view"])
+def test_matrix_is_not_copied_whole(tmp_path, kind):
+    if kind == "backed view" and version("anndata").startswith(("0.11", "0.12")):
+        pytest.skip("anndata cannot slice a view of a backed file before 0.13")
     adata = ad.AnnData(sparse.csr_matrix(np.ones((20_000, 200), dtype=np.float32)))
-    data = adata[1:] if view else adata
+    size = adata.X.data.nbytes
+    if kind == "wide indptr":
+        adata.X.indptr = adata.X.indptr.astype(np.int64)
+    if "backed" in kind:
+        adata.write_h5ad(tmp_path / "data.h5ad")
+        adata = ad.read_h5ad(tmp_path / "data.h5ad", backed="r")
+    data = adata[1:] if "view" in kind else adata
     tracemalloc.start()
-    read(data).counts.rows(slice(0, 100))
+    counts = read(data).counts
+    counts.rows(slice(0, 100))
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < adata.X.data.nbytes / 4
+    adata.file.close()
+    assert peak < size / 4
+    assert counts.in_memory == ("backed" not in kind)
 
 
 @pytest.mark.parametrize("total", [1, 300, 1e4, 1e6])

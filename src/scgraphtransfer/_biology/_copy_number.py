@@ -1,6 +1,7 @@
 """Copy number, from how a cell's counts are shared among long windows of the genome."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -8,7 +9,7 @@ import pandas as pd
 from natsort import natsorted
 from scipy.sparse import csr_array
 
-from .._match import Peaks, overlaps
+from .._match import Integers, Peaks, overlaps
 from ._groups import Floats
 
 NOT_AUTOSOMES = ("X", "Y", "Z", "W", "MT")
@@ -23,6 +24,8 @@ GC_BACKGROUND_SHARE = 0.075
 PSEUDOCOUNT = 1.0
 """Added to the counts found and expected in a window, so that a shallow cell's ratios shrink toward one."""
 
+_PEAKS_PER_BLOCK = 5000
+
 
 @dataclass(frozen=True, eq=False)
 class Windows:
@@ -33,8 +36,8 @@ class Windows:
     """Peaks by windows."""
     normal: Floats
     """The counts of all normal cells in each window."""
-    background: Floats | None
-    """Windows by windows: each column marks those that set a window's expected count, or None if all do."""
+    by_gc: Integers | None
+    """The windows in order of their peaks' GC content, if that is known."""
 
     @classmethod
     def along(cls, peaks: Peaks, normal: Floats, gc: Floats | None, *, size: int, step: int, shortest: int) -> Self:
@@ -50,7 +53,7 @@ class Windows:
         intervals = Peaks(table[:, 0].astype(str), *table[:, 1:].T.astype(np.int64))
         centres = (peaks.start + peaks.end) // 2
         pairs = overlaps(Peaks(peaks.chrom, centres, centres + 1), intervals)
-        members = csr_array((np.ones(len(pairs[0]), np.float32), pairs), shape=(len(peaks), len(intervals)))
+        members = csr_array((np.ones(len(pairs[0])), pairs), shape=(len(peaks), len(intervals)))
         kept = np.flatnonzero((normal > 0) @ members >= MIN_PEAKS_PER_WINDOW)
         if len(kept) < 2:
             raise ValueError(
@@ -59,32 +62,38 @@ class Windows:
             )
         members = members[:, kept]
         totals = normal @ members
-        background = None if gc is None else _nearest((normal * gc) @ members / totals)
-        return cls(intervals.take(kept), members, totals, background)
+        by_gc = None if gc is None else np.argsort((normal * gc) @ members / totals, kind="stable")
+        return cls(intervals.take(kept), members, totals, by_gc)
 
     def log_ratios(self, counts: csr_array) -> Floats:
         """Give log2 of the counts found over those expected, as cells by windows."""
-        found, expected = self._found_and_expected(counts)
-        ratios = np.log2((found + PSEUDOCOUNT) / (expected + PSEUDOCOUNT))
+        found = (counts @ self.members).toarray()
+        ratios = np.log2((found + PSEUDOCOUNT) / (self._expected(found) + PSEUDOCOUNT))
         # The logarithm of few counts is too low on average, by an amount that depends on the cell's depth.
         return ratios - ratios.mean(1, keepdims=True)
 
     def excess_variance(self, counts: csr_array) -> Floats:
         """Estimate each cell's mean squared relative difference from normal, without the noise of counting."""
-        found, expected = self._found_and_expected(counts)
-        # Squares of the counts measure that noise whether a fragment counts once or, by its two ends, twice.
-        noise = (counts.power(2) @ self.members).toarray()
+        found = (counts @ self.members).toarray()
+        # A count's product with itself is all noise, whether a fragment counts once or, by its two ends, twice.
+        excess = self._squares(found) - counts.power(2) @ self._squares_of_one_count
         scale = found.sum(1) ** 2 / self.normal.sum()
-        excess = (((found - expected) ** 2 - noise) / self.normal).sum(1)
         return excess / np.where(scale > 0, scale, np.nan)
 
-    def _found_and_expected(self, counts: csr_array) -> tuple[Floats, Floats]:
-        found = (counts @ self.members).toarray().astype(np.float64)
-        if self.background is None:
-            return found, self.normal * found.sum(1, keepdims=True) / self.normal.sum()
-        return found, self.normal * (found @ self.background) / (self.normal @ self.background)
+    @cached_property
+    def _squares_of_one_count(self) -> Floats:
+        blocks = (self.members[i : i + _PEAKS_PER_BLOCK] for i in range(0, self.members.shape[0], _PEAKS_PER_BLOCK))
+        return np.concatenate([self._squares(block.toarray()) for block in blocks])
 
+    def _squares(self, found: Floats) -> Floats:
+        return (found - self._expected(found)) ** 2 @ (1 / self.normal)
 
-def _nearest(gc: Floats) -> Floats:
-    distances = np.abs(gc[:, None] - gc)
-    return (distances <= np.quantile(distances, GC_BACKGROUND_SHARE, axis=0, method="higher")).astype(np.float64)
+    def _expected(self, found: Floats) -> Floats:
+        """Scale the normal cells' counts to each cell's depth: in all windows, or in those of like GC content."""
+        from scipy.ndimage import uniform_filter1d
+
+        if self.by_gc is None:
+            return self.normal * found.sum(1, keepdims=True) / self.normal.sum()
+        size = max(round(GC_BACKGROUND_SHARE * len(self.normal)), 2)
+        ours, theirs = (uniform_filter1d(counts[..., self.by_gc], size) for counts in (found, self.normal))
+        return self.normal * (ours / theirs)[:, np.argsort(self.by_gc)]

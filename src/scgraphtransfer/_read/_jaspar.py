@@ -31,8 +31,8 @@ def read_motifs(path: str | PathLike[str]) -> list[Motif]:
         lines = file.readlines()
         try:
             parsed = motifs.parse(lines, "jaspar")
-        except (KeyError, RuntimeError) as error:
-            raise ValueError("a motif lacks a base, or its rows differ in length") from error
+        except Exception as error:  # Biopython raises a plain Exception for rows of unequal length.
+            raise ValueError(repr(error)) from error
         found = [Motif(each.matrix_id, each.name, np.array([each.counts[base] for base in BASES])) for each in parsed]
         # Biopython would join a motif that lacks rows to the next one, or drop it.
         n_titles = sum(line.lstrip().startswith(">") for line in lines)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -12,11 +12,13 @@ from scipy.sparse import csr_array
 
 from .._match import Genes, Integers, Peaks
 from ._containers import Container
+from ._matrices import Send
 from ._side import Side, read_side
 from ._supplied import read_activity, read_embedding
 
 if TYPE_CHECKING:
     from anndata import AnnData
+    from dask.delayed import Delayed
 
 CHUNK_VALUES = 20_000_000
 """A chunk holds about this many stored values..."""
@@ -65,10 +67,30 @@ class Query:
             None if self.embedding is None else self.embedding[cells],
         )
 
+    def rows_on_worker(self, cells: Integers, send: Send) -> Delayed:
+        """Return the same as a Dask task."""
+        from dask import delayed
+
+        return delayed(Rows)(
+            self.side.counts.rows_on_worker(cells, send),
+            None if self.activity is None else self.activity.counts.rows_on_worker(cells, send),
+            None if self.embedding is None else send(self.embedding[cells]),
+        )
+
+    def without_cells(self) -> Query:
+        """Keep only what describes the columns, which is small enough to send to another process."""
+
+        def emptied(side: Side) -> Side:
+            return replace(side, counts=side.counts.without_cells(), batches=None)
+
+        embedding = None if self.embedding is None else self.embedding[:0]
+        return Query(emptied(self.side), self.activity and emptied(self.activity), embedding)
+
 
 def chunks(query: Query, cells: Integers) -> list[Integers]:
     """Split cells into chunks that each hold a bounded number of counts."""
-    size = int(np.clip(CHUNK_VALUES / query.side.counts.values_per_cell, 1, CHUNK_CELLS))
+    values_per_cell = sum(side.counts.values_per_cell for side in (query.side, query.activity) if side)
+    size = int(np.clip(CHUNK_VALUES / values_per_cell, 1, CHUNK_CELLS))
     return [cells[start : start + size] for start in range(0, len(cells), size)]
 
 

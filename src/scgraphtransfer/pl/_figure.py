@@ -19,8 +19,10 @@ Canvas: TypeAlias = "Figure | Axes"
 Drawn = TypeVar("Drawn")
 
 PANEL_INCHES = 4.2
-GAP_INCHES = 0.3
+GAP_INCHES = 0.2
 MARGIN_INCHES = 0.15
+TEXT_SLACK = 0.08
+"""Text is fitted to whole pixels, so it may be this much longer when it is saved at another resolution."""
 
 
 def show_or_return(draw: Callable[[Canvas], Drawn], show: bool | None, ax: Axes | None = None) -> Drawn | None:
@@ -61,6 +63,7 @@ def panels(canvas: Canvas, widths: Sequence[float], height: float, n_rows: int =
     sizes = np.array([(width, height) for width in widths] * n_rows)
     _place(canvas, axes, np.zeros_like(sizes), sizes, sizes.max(axis=0))
     boxes = np.array([ax.get_tightbbox().get_points() for ax in axes]) / canvas.dpi  # type: ignore[union-attr]
+    boxes += TEXT_SLACK * (boxes - np.stack([np.zeros_like(sizes), sizes], axis=1))
     boxes = boxes.reshape(n_rows, len(widths), 2, 2)
     lefts, width = _line_up(boxes[..., 0, 0].min(axis=0), boxes[..., 1, 0].max(axis=0))
     bottoms, height = _line_up(boxes[::-1, :, 0, 1].min(axis=1), boxes[::-1, :, 1, 1].max(axis=1))

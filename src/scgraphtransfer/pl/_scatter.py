@@ -72,7 +72,7 @@ def _number(ax: Axes, points: Points, codes: np.ndarray, numbers: list[str]) -> 
     """
     from matplotlib.patheffects import withStroke
 
-    outline = withStroke(linewidth=2, foreground="white")
+    outline = withStroke(linewidth=2.5, foreground="white")
     # In these units a number is one wide and one high.
     unit = np.ptp(points, axis=0) * (0.05, 0.03) + 1e-12
     steps = np.mgrid[-4:4.5:0.5, -4:4.5:0.5].reshape(2, -1).T
