@@ -67,7 +67,7 @@ class Runtime:
         return np.sort(np.argsort(turns, kind="stable")[: max(limit, int((turns == 0).sum()))])
 
     def turns(self, groups: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
-        """Number the cells of each group from 0, in an order that depends only on the seed and the number of cells."""
+        """Count off the cells of each group from 0, in an order set only by the seed and the number of cells."""
         shuffled = np.random.default_rng(self.seed).permutation(len(groups))
         order = shuffled[np.argsort(groups[shuffled], kind="stable")]
         turns = np.empty(len(groups), dtype=np.int64)

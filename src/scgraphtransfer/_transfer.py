@@ -45,7 +45,7 @@ def apply_model(
     """Label every cell of a query."""
     branches = to_device(model, runtime.device)._branches
     found = [
-        label_sample(branch, queries[branch.modality], runtime, heads and heads[index])
+        label_sample(branch, queries[branch.modality], runtime, heads[index] if heads else None)
         for index, branch in enumerate(branches)
     ]
     by_modality = [
@@ -113,7 +113,7 @@ def _model(plan: Plan, history: dict[str, list[float]], predictions: Iterable[Pr
     # The embedding of the fitted cells depends on all the inputs, and is far smaller than they are.
     digest = hashlib.sha256(repr((params, plan.labels.classes.tolist())).encode())
     for prediction in predictions:
-        digest.update(np.ascontiguousarray(prediction.embedding))
+        digest.update(np.ascontiguousarray(prediction.embedding).data)
     return Model(plan.labels.classes, plan.labels.colors, params, history, plan.notes, digest.hexdigest()[:16], [])
 
 

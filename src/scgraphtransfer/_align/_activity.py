@@ -15,7 +15,6 @@ from torch import Tensor
 
 from .._embed import Moments
 from .._runtime import Runtime
-from .._x import x
 from ._displacement import Expectation
 
 FOLD_CHANGE_FLOOR = 0.05
@@ -23,6 +22,12 @@ FOLD_CHANGE_FLOOR = 0.05
 
 SHRINKAGE = 3.0
 """A type's difference from the average is halved where the types' variance is this many times its squared error."""
+
+HALF_WEIGHT = 2.0
+"""A gene with this many times the median activity counts half as much as the most active one."""
+
+COMPOSITION_SLOPE = 0.6
+"""The log fold change in a gene's openness, for one in its expression, from which the composition is first guessed."""
 
 PROFILE_RIDGE = 0.05
 """Contrasts between profiles that are weaker than this share of the average one are damped, not whitened."""
@@ -49,14 +54,14 @@ class ActivitySpace:
         profiles, floor = _fold_changes(moments)
         base = pooled / pooled.sum()
         # A gene with many peaks is measured better, but follows its expression no more closely.
-        weights = base / (base + x("med", 2.0) * np.median(base))
+        weights = base / (base + HALF_WEIGHT * np.median(base))
         profiles -= (profiles @ weights / weights.sum())[:, None]
         composition = _composition(profiles, moments.centre, base / exposure, exposure, weights)
 
         profiles_, weights_, base_ = (runtime.tensor(values) for values in (profiles, weights, base))
         strengths, directions = torch.linalg.eigh(((profiles_ * weights_) @ profiles_.T).double())
         kept = strengths > 1e-6 * strengths[-1]
-        whiten = (directions / (strengths + x("reg", PROFILE_RIDGE) * strengths.mean()).sqrt())[:, kept].float()
+        whiten = (directions / (strengths + PROFILE_RIDGE * strengths.mean()).sqrt())[:, kept].float()
         axes = weights_[:, None] * (profiles_.T @ whiten)
         centres = profiles_ @ axes
         loadings = axes / base_[:, None]
@@ -75,8 +80,8 @@ def _fold_changes(moments: Moments) -> tuple[NDArray[np.float32], NDArray[np.flo
     errors = count * centre
     differences = moments.means - centre
     spread = moments.weights @ differences**2
-    means = centre + differences * spread / (spread + x("eb", SHRINKAGE) * errors + 1e-20)
-    floor = x("fl", FOLD_CHANGE_FLOOR) * centre + x("cnt", 1.0) * count
+    means = centre + differences * spread / (spread + SHRINKAGE * errors + 1e-20)
+    floor = FOLD_CHANGE_FLOOR * centre + count
     profiles = np.log((means + floor) / (centre + floor))
     return profiles - moments.weights @ profiles, centre + np.median(centre)
 
@@ -96,6 +101,6 @@ def _composition(
     values = values - covariates @ np.linalg.lstsq(covariates, values, rcond=None)[0]
     # The last row, which weighs far more than the others, makes the shares sum to one.
     heavy = 1e3 * np.linalg.norm(values)
-    values[:, :-1] *= x("comp", 0.6)
+    values[:, :-1] *= COMPOSITION_SLOPE
     values = np.vstack([values, np.full(values.shape[1], heavy)])
     return nnls(values[:, :-1], values[:, -1], maxiter=100 * values.shape[1])[0]

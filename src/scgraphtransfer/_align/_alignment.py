@@ -1,6 +1,6 @@
 """A fitted alignment, and what it says of each query cell."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import torch
@@ -9,7 +9,6 @@ from torch import Tensor
 from .._embed import Cells
 from .._graph import Graph
 from .._linalg import unit_rows
-from .._x import x
 from ._evidence import CountEvidence
 from ._mixture import Mixture
 
@@ -33,7 +32,7 @@ class Description:
 
     def take(self, cells: slice) -> Self:
         """Select cells."""
-        return type(self)(*(None if values is None else values[cells] for values in vars(self).values()))
+        return replace(self, **{name: values[cells] for name, values in vars(self).items() if values is not None})
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +48,7 @@ class Alignment:
     def gene_features(self, points: Tensor) -> Tensor:
         """Turn the shared coordinates of either side into features."""
         centred = points - self.mixture.centres.mean(0)
-        return x("fs", FEATURE_LENGTH) * (unit_rows(centred) if self.counts is None else centred / self.extent)
+        return FEATURE_LENGTH * (unit_rows(centred) if self.counts is None else centred / self.extent)
 
     def position(self, cells: Cells) -> Tensor:
         """Give the coordinates in which query cells find their neighbours."""
@@ -70,6 +69,6 @@ class Alignment:
 def smoothed(cells: Cells, graph: Graph) -> Tensor:
     """Pool the counts behind the shared coordinates over each cell's neighbourhood."""
     sums = cells.depth[:, None] * torch.nn.functional.pad(cells.shared, (0, 1), value=1.0)
-    for _ in range(x("hops", N_HOPS)):
+    for _ in range(N_HOPS):
         sums = graph.mean(sums)
     return sums[:, :-1] / sums[:, -1:].clamp(min=1e-9)

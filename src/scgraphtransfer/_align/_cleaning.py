@@ -5,7 +5,6 @@ from torch import Tensor
 
 from .._graph import nearest
 from .._linalg import one_hot, unit_rows
-from .._x import x
 from ._mixture import Mixture
 
 VOTERS = 15
@@ -31,8 +30,6 @@ def noise_rate(guesses: Tensor, labels: Tensor, n_types: int) -> float:
 def cleaned_labels(points: Tensor, labels: Tensor, n_types: int) -> Tensor | None:
     """Correct the labels, or return None if there is no sign of random errors."""
     given = one_hot(labels, n_types)
-    if x("verbose", 0):
-        print(noise_rate(Mixture.of(points, given).probabilities(points).argmax(1), labels, n_types))
     if noise_rate(Mixture.of(points, given).probabilities(points).argmax(1), labels, n_types) < MIN_NOISE_RATE:
         return None
 
@@ -44,8 +41,6 @@ def cleaned_labels(points: Tensor, labels: Tensor, n_types: int) -> Tensor | Non
         rate = min(max(rate, 1e-3), 0.99 * (1 - 1 / n_types))
         mixture = Mixture.of(points, memberships)
         label_likelihood = (given * (1 - rate) + (1 - given) * rate / (n_types - 1)).log()
-        memberships = (x("ct", 1.0) * mixture.log_likelihoods(points) + mixture.log_shares + label_likelihood).softmax(
-            1
-        )
+        memberships = (mixture.log_likelihoods(points) + mixture.log_shares + label_likelihood).softmax(1)
         rate = 1 - float((memberships * given).sum(1).mean())
     return memberships.argmax(1)

@@ -12,7 +12,6 @@ from torch import Tensor
 
 from .._linalg import group_means, one_hot, whitening
 from .._recipe import Recipe
-from .._x import x
 from ._mixture import Mixture, padded, within_covariance
 
 N_ROUNDS = 10
@@ -47,7 +46,7 @@ def fit_mixture(
     points: Tensor, expected: Expectation, recipe: Recipe, batches: Tensor | None = None
 ) -> tuple[Mixture, Tensor]:
     """Fit the mixture, and return it with the cells' probabilities. Each of the `batches` gets a shift of its own."""
-    shape = padded(expected.covariance, x("ridge", RIDGE))
+    shape = padded(expected.covariance, RIDGE)
     to_unit = whitening(shape)
     displace = Displacement(expected, to_unit, recipe)
     in_batch = None if batches is None else one_hot(batches, int(batches.max()) + 1)
@@ -56,8 +55,8 @@ def fit_mixture(
     centres = recipe.expected_slope * expected.centres
     memberships = one_hot(Mixture(centres, to_unit, possible).probabilities(points).argmax(1), len(centres))
     log_shares = recipe.reference_prior * expected.sizes.clamp(min=1).log()
-    for step in range(x("rounds", N_ROUNDS) + 1):
-        rigid = step <= x("warm", N_RIGID_ROUNDS)
+    for step in range(N_ROUNDS + 1):
+        rigid = step <= N_RIGID_ROUNDS
         if step:
             sizes = memberships.sum(0)
             centres = displace(group_means(points, memberships), sizes, rigid=rigid)

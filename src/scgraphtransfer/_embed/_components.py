@@ -7,10 +7,12 @@ from torch import Tensor
 
 from .._linalg import SparseMatrix, one_hot, row_sums, top_eigenvectors, with_values
 from .._runtime import Runtime
-from .._x import x
 
 SPARE_VECTORS = 2
 """Krylov iteration runs on this many more vectors than it returns."""
+
+AXIS_ROUNDS = 2
+"""Rounds of Krylov iteration for principal axes, of which only the span matters."""
 
 RARITY_POWER = 0.6
 """A peak is weighted by the number of cells in which it is open, to minus this power..."""
@@ -41,7 +43,7 @@ def within_group_axes(values: SparseMatrix, groups: Tensor, n_axes: int, runtime
         return values.T @ (scores - members @ (members.T @ scores))
 
     start = covariance(runtime.normal(values.shape[1], n_axes + SPARE_VECTORS))
-    return top_eigenvectors(covariance, start, n_axes, x("pca_rounds", 2))[1]
+    return top_eigenvectors(covariance, start, n_axes, AXIS_ROUNDS)[1]
 
 
 def spectral_loadings(open_peaks: csr_array, n_components: int, runtime: Runtime) -> Tensor:
@@ -69,5 +71,5 @@ def spectral_loadings(open_peaks: csr_array, n_components: int, runtime: Runtime
     values, vectors = top_eigenvectors(
         lambda block: matrix @ to_peaks(block) - own_overlap * block, start, n_components, n_rounds
     )
-    shrink = (values - x("edge", 0.0) * values[-1:]) / (values + own_overlap.mean())
+    shrink = values / (values + own_overlap.mean())
     return runtime.tensor(rarity)[:, None] * to_peaks(vectors * shrink)

@@ -72,5 +72,5 @@ def _loess(x: Floats, y: Floats) -> Floats:
     return np.interp(x, knots, (np.linalg.pinv(weighted @ design) @ (weighted @ y)[:, :, None])[:, 0, 0])
 
 
-def _best(scores: Floats, n: int) -> Integers:
+def _best(scores: np.ndarray, n: int) -> Integers:
     return np.sort(np.argsort(-scores, kind="stable")[:n])

@@ -18,7 +18,7 @@ SMALL_TYPE = 20
 """A type of this many cells counts half as much as a large one, as its means are less certain."""
 
 BATCH_RIDGE = 10.0
-"""A batch's effect is shrunk as if this many more of its cells had none. It leaves to a type what both could explain."""
+"""A batch's effect is shrunk as if this many more of its cells had none. A type gets what both could explain."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +44,7 @@ class Moments:
             means = (means - overlap.toarray() @ _batch_effects(overlap.toarray(), sums, batch_sums) / counts).clip(
                 min=0
             )
-        return cls(sizes, means, variances)
+        return cls(sizes, means.astype(np.float32, copy=False), variances)
 
     @property
     def weights(self) -> Floats:

@@ -11,7 +11,6 @@ from torch import Tensor
 from .._linalg import one_hot, orthonormal_outside, row_sums, with_values
 from .._match import Integers
 from .._runtime import Runtime
-from .._x import x
 from ._components import within_group_axes
 from ._moments import Moments
 
@@ -40,14 +39,14 @@ class Subspace:
         runtime: Runtime,
     ) -> Self:
         """Span the principal axes within the reference's types and of the query, and the means of the types."""
-        variances = moments.variances + x("vfloor", VARIANCE_FLOOR) * moments.variances.mean()
+        variances = moments.variances + VARIANCE_FLOOR * moments.variances.mean()
         weights = (variances**-0.5).astype(np.float32)
 
         def scaled(values: csr_array) -> csr_array:
             return with_values(values, values.data * weights[values.indices])
 
         def axes(values: csr_array, groups: Integers) -> Tensor:
-            cells = runtime.draw(len(groups), x("axis_cells", AXIS_CELLS))
+            cells = runtime.draw(len(groups), AXIS_CELLS)
             return within_group_axes(
                 runtime.sparse(scaled(values[cells])), runtime.index(groups[cells]), n_components, runtime
             )

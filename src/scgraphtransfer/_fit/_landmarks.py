@@ -59,8 +59,8 @@ def choose_landmarks(
     def align(positions: Integers, cells: Cells, batches: Integers | None = None) -> Landmarks:
         usable = cells.depth > 0
         positions = positions[usable.cpu().numpy()]
-        batches = None if batches is None else runtime.index(batches[positions])
-        return _align(positions, cells.take(usable), batches, k, problem, space, runtime)
+        groups = None if batches is None else runtime.index(batches[positions])
+        return _align(positions, cells.take(usable), groups, k, problem, space, runtime)
 
     drawn = encode(rows)
     if not drawn.depth.any():
@@ -98,7 +98,7 @@ def choose_landmarks(
 def _align(
     positions: Integers, cells: Cells, batches: Tensor | None, k: int, problem: Problem, space: Space, runtime: Runtime
 ) -> Landmarks:
-    if space.noise is None:
+    if space.noise is None or cells.own is None:
         mixture, soft_labels = fit_mixture(cells.shared, space.expected, problem.recipe, batches)
         alignment = Alignment(mixture, None, _extent(cells.shared, mixture))
         return Landmarks(

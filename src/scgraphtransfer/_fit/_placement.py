@@ -14,7 +14,7 @@ from .._match import Integers
 
 @dataclass(frozen=True, eq=False)
 class Placement:
-    """Moves each type to its centre in the query, and gives it the query's spread. It keeps a type's inner structure."""
+    """Moves each type to its centre in the query and gives it the query's spread, keeping its inner structure."""
 
     types: Mixture
     """The reference's own types."""

@@ -179,6 +179,8 @@ def _link(reference: Side, query: Query, options: Options, recipe: Recipe) -> tu
     genes, peaks, hint = (
         (ours, theirs, query.side.genome_hint) if isinstance(ours, Genes) else (theirs, ours, reference.genome_hint)
     )
+    assert isinstance(genes, Genes)
+    assert isinstance(peaks, Peaks)
     genome = resolve_genome(options.genome, peaks, hint)
     links = link_peaks_to_genes(genes, peaks, genome, options.orthologs, decay=recipe.activity_decay)
     return (links if genes is ours else Links(links.query, links.reference, links.notes)), genome

@@ -37,7 +37,8 @@ class Problem:
     @property
     def name(self) -> str:
         """Which modality labels which."""
-        return f"{'RNA' if isinstance(self.reference.features, Genes) else 'ATAC'} to {'ATAC' if self.query.has_peaks else 'RNA'}"
+        sides = (self.reference, self.query.side)
+        return " to ".join("RNA" if isinstance(side.features, Genes) else "ATAC" for side in sides)
 
     @property
     def compares_expression(self) -> bool:

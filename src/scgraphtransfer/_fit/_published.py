@@ -128,6 +128,7 @@ def _hyganno_graph(
         mutual_edges(unit_rows(components * strengths), recipe.n_neighbors),
         mutual_edges(unit_rows(lsi), recipe.n_neighbors),
         mutual_neighbors(unit_rows(right), unit_rows(left), recipe.n_anchor_neighbors),
-        *(standardise(values, 1, correction=0) for values in (first, second)),
+        standardise(first, 1, correction=0),
+        standardise(second, 1, correction=0),
         runtime.sparse(above(*FEATURE_COUNTS, at_least=MIN_FEATURE_PEAKS)),
     )

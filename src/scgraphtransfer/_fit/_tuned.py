@@ -9,11 +9,11 @@ from .._align import second_round, within_covariance
 from .._assess import ReconstructedLinks, peak_weights
 from .._graph import HybridGraph, Targets, mutual_edges, nearest
 from .._linalg import softmax, unit_rows
+from .._match import Peaks
 from .._model import Branch, Head
 from .._read import Query, chunks
 from .._runtime import Runtime
 from .._train import LAYERS, TRAINERS
-from .._x import x
 from ._landmarks import choose_landmarks
 from ._placement import Placement
 from ._problem import Fitted, Problem
@@ -52,10 +52,7 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
     anchor_targets = Targets.facing(unit_rows(features), directions, recipe.n_anchor_neighbors)
     anchors = anchor_targets.accept(anchor_targets.find(directions), itself=True)
     if problem.compares_expression:
-        reference_position, soft_labels = (
-            features,
-            graph.mean(landmarks.soft_labels) if x("smooth", 1) else landmarks.soft_labels,
-        )
+        reference_position, soft_labels = (features, graph.mean(landmarks.soft_labels))
     else:  # The reference has a better view of itself than the shared one, and the query's labels are smooth already.
         own = space.reference.points[nodes]
         reference_position, soft_labels = unit_rows(own - own.mean(0)), landmarks.soft_labels
@@ -98,7 +95,7 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         reference_sizes=runtime.index(problem.sizes),
         classifier=trained.classifier,
         reconstructed=ReconstructedLinks(trained.reference_logits[linked], hybrid.labels[linked]),
-        peaks=query.side.features if query.has_peaks else None,
+        peaks=query.side.features if isinstance(query.side.features, Peaks) else None,
         peak_weights=weights,
     )
 
@@ -111,7 +108,6 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
 
     prediction = branch.assess(cells, described, anchors, trained.query_logits, runtime)
     head = Head(landmarks.positions, prediction, shifts, landmarks.neighbors)
-    x("spy", lambda _: None)(locals())
     return Fitted(branch, head, embed_reference, trained.history)
 
 

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from .._x import x
 from ._carry import merging
 from ._features import Genes, Genome, Peaks
 from ._genes import MIN_SHARED_GENES, match_genes
@@ -38,8 +37,6 @@ def link_peaks_to_genes(
     genes = link_genes(reference, genome.genes, orthologs)
     pairs = peak_gene_distances(query, genome, max_distance=MAX_DECAYS * decay)
     weights = np.exp(-pairs.to_body / max(decay, 1)).astype(np.float32)
-    if x("tss", 0):
-        weights = weights * (1 + x("tss", 0) * np.exp(-pairs.to_tss / x("tssd", 5000))).astype(np.float32)
     near = csr_array((weights, (pairs.peak, pairs.gene)), shape=(len(query), len(genome.genes))) @ genes.query
     if decay:  # A peak among many genes regulates few of them.
         near.data /= np.repeat(np.maximum(near.sum(1), 1), np.diff(near.indptr))

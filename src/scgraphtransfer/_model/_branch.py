@@ -15,7 +15,9 @@ from .._match import Peaks
 from .._recipe import Recipe
 from .._runtime import Runtime
 from .._train import LAYERS, Classifier
-from .._x import x
+
+SHARED_WEIGHT = 0.5
+"""In the embedding, the spread of the coordinates from genes, beside that of those from peaks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +57,9 @@ class Branch:
         description = self.alignment.describe(Cells.join([self.landmarks, cells]), graph)
         description = description.take(slice(len(self.landmarks), None))
         anchors = self.anchors.accept(self.anchors.find(unit_rows(description.gene_features)), itself=True)
-        features = description.gene_features if self.classifier.has_reference else description.peak_features
+        features = description.peak_features
+        if features is None or self.classifier.has_reference:
+            features = description.gene_features
         logits = self.classifier.classify(LAYERS[self.network](self.recipe), features, anchors, links, runtime)
         return self.assess(cells, description, anchors, logits, runtime)
 
@@ -80,4 +84,4 @@ class Branch:
     def embedding(self, points: Tensor, own: Tensor | None) -> Tensor:
         """Give the joint embedding of either side's cells."""
         shared = (points - self.alignment.mixture.centres.mean(0)) / self.alignment.extent
-        return shared if own is None else torch.cat([x("ew", 0.5) * shared, own], 1)
+        return shared if own is None else torch.cat([SHARED_WEIGHT * shared, own], 1)

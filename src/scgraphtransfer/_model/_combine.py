@@ -1,5 +1,8 @@
 """Join the predictions of several branches into one for each cell."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
@@ -11,15 +14,15 @@ _SMALLEST = 1e-6
 
 
 def of_one_modality(predictions: list[Prediction]) -> Prediction:
-    """Average the views of a multiome reference's two modalities. They see the same counts, so they are not multiplied."""
+    """Average the views of a multiome reference's modalities. They see the same counts, so are not multiplied."""
     first = predictions[0]
     if len(predictions) == 1:
         return first
-    averaged = {
+    averaged: dict[str, Any] = {
         name: np.mean([getattr(p, name) for p in predictions], 0)
         for name in ("probabilities", "novelty", "density", "weight")
     }
-    return Prediction(**vars(first) | averaged | {"anchors": sum(p.anchors for p in predictions)})
+    return replace(first, anchors=np.sum([p.anchors for p in predictions], 0), **averaged)
 
 
 def of_a_multiome(

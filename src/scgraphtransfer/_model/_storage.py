@@ -50,7 +50,7 @@ def read_model(path: Path, kind: type[T]) -> T:
     """Read a tree of dataclasses whose root is of this kind. The archive's checksums reveal any damage."""
     with path.open("rb") as file:
         try:
-            header = {}
+            header: dict[str, Any] = {}
             if file.read(len(_ZIP_SIGNATURE)) == _ZIP_SIGNATURE:
                 archive = ZipFile(file)
                 header = json.loads(archive.read(_HEADER)) if _HEADER in archive.namelist() else {}

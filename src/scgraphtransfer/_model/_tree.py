@@ -98,7 +98,7 @@ def _choose(node: Node, hint: Node) -> tuple[Node, tuple[Node, ...]]:
     """Find which of the types that a hint allows a node has, and that type's own arguments."""
     name = node["type"] if isinstance(node, dict) else type(node).__name__
     for option in _options(hint):
-        kind = get_origin(option) or option
+        kind: Node = get_origin(option) or option
         if kind is Literal and node in get_args(option):
             return type(node), ()
         if kind.__name__ == name or (kind, name) == (float, "int"):
@@ -109,7 +109,8 @@ def _choose(node: Node, hint: Node) -> tuple[Node, tuple[Node, ...]]:
 def _options(hint: Node) -> list[Node]:
     if hint is Any:
         return [*_SCALARS, list, tuple, dict, np.ndarray]
-    if get_origin(hint) in (Union, UnionType):
+    origin: Node = get_origin(hint)
+    if origin in (Union, UnionType):
         return [option for argument in get_args(hint) for option in _options(argument)]
     # An alias made with the `type` statement, as numpy's `NDArray` is, keeps what it stands for in `__value__`.
     return _options(hint.__value__) if hasattr(hint, "__value__") else [hint]

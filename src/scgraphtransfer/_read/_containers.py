@@ -100,7 +100,7 @@ def find_query(data: AnnData | MuData, query_mod: str) -> tuple[AnnData, MuData 
 
 
 def find_result(data: AnnData | MuData, keys: Keys, query_mod: str) -> tuple[AnnData | MuData, MuData | None]:
-    """Return the labelled cells, which are a whole MuData if it was labelled as a multiome, and the MuData above them."""
+    """Return the labelled cells (a whole MuData, if it was labelled as a multiome) and the MuData above them."""
     labelled, parent = (data, None) if keys.uns in getattr(data, "uns", ()) else find_query(data, query_mod)
     if keys.label not in labelled.obs or keys.uns not in labelled.uns:
         raise KeyError(

@@ -1,5 +1,7 @@
 """HyGAnno: a variational encoder of genes and one of peaks, tied together by the anchor cells that both see."""
 
+from typing import cast
+
 import numpy as np
 import torch
 from scipy.sparse import block_array
@@ -54,5 +56,6 @@ def train_hyganno(data: HybridGraph, layer: Layer, runtime: Runtime) -> Trained:
         return terms | query_losses(query, data, recipe)
 
     history = optimise(gene_network.parameters + peak_network.parameters, losses, recipe, runtime)
-    classifier = Classifier(peak_network.weights[:2], peak_features, data.query_edges, False)
+    # Only the published recipe has sparse features, and it labels no further cells.
+    classifier = Classifier(peak_network.weights[:2], cast(Tensor, peak_features), data.query_edges, False)
     return Trained(classifier, encode_genes()[0][:n_reference], encode_peaks()[0], history)

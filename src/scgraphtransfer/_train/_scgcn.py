@@ -39,7 +39,7 @@ def train_scgcn(data: HybridGraph, layer: Layer, runtime: Runtime) -> Trained:
 
 
 def _split(labels: Tensor, holdout: float, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-    """Return the labels to train on and to validate on, with -1 for other cells. Every type keeps a cell to train on."""
+    """Return the labels to train on and to validate on, with -1 for other cells. Each type keeps a training cell."""
     training, validation = labels.clone(), torch.full_like(labels, -1)
     for label in labels.unique() if holdout else ():
         cells = (labels == label).nonzero()[:, 0]

@@ -1,5 +1,0 @@
-X = {}
-
-
-def x(name, default):
-    return X.get(name, default)
