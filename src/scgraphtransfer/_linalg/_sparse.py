@@ -48,7 +48,7 @@ class _Product(torch.autograd.Function):
         return matrix._times(dense)
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:  # noqa: ANN401
         return None, context.matrix.T._times(gradient)
 
 
