@@ -54,6 +54,8 @@ class Recipe:
     """The same in the first rounds, in which the types move only together."""
     reference_prior: float = 0.5
     """The power to which the reference's composition enters the first guess."""
+    second_start: bool = True
+    """Whether the mixture is also fitted from a start that suits a large shift, and the more likely fit is kept."""
 
     n_neighbors: int = 15
     """Neighbours of a cell on its own side, itself included."""
@@ -119,6 +121,7 @@ class Recipe:
             query_covariance=0.2,
             rigid_query_covariance=0.0,
             reference_prior=1.0,
+            second_start=False,
             n_neighbors=30,
             n_steps=40,
             soft_label_weight=0.15,

@@ -29,6 +29,12 @@ PRIOR_CELLS = 20.0
 MAX_SHARE = 0.1
 """No type counts as more than this share of the query, so that a common one does not speak for all."""
 
+SECOND_START_SLOPE = 0.65
+"""The second start has the reference's composition around the query's mean, and types this much closer together."""
+
+DISPLACEMENT_PENALTY = 0.02
+"""Between two starts, the cost in log-likelihood of moving a cell's type by one standard deviation."""
+
 
 @dataclass(frozen=True, eq=False)
 class Expectation:
@@ -46,13 +52,24 @@ def fit_mixture(
     points: Tensor, expected: Expectation, recipe: Recipe, batches: Tensor | None = None
 ) -> tuple[Mixture, Tensor]:
     """Fit the mixture, and return it with the cells' probabilities. Each of the `batches` gets a shift of its own."""
+    starts = [recipe.expected_slope * expected.centres]
+    if recipe.second_start:
+        shares = expected.sizes / expected.sizes.sum()
+        starts.append(SECOND_START_SLOPE * (expected.centres - shares @ expected.centres) + points.mean(0))
+    fits = [_fit_from(centres, points, expected, recipe, batches) for centres in starts]
+    return max(fits, key=lambda fit: fit[2])[:2]
+
+
+def _fit_from(
+    centres: Tensor, points: Tensor, expected: Expectation, recipe: Recipe, batches: Tensor | None
+) -> tuple[Mixture, Tensor, float]:
+    """Fit from one start. Also return the likelihood for each cell, less a penalty for moving the types far."""
     shape = padded(expected.covariance, RIDGE)
     to_unit = whitening(shape)
     displace = Displacement(expected, to_unit, recipe)
     in_batch = None if batches is None else one_hot(batches, int(batches.max()) + 1)
     possible = torch.zeros_like(expected.sizes).masked_fill(expected.sizes == 0, -torch.inf)
 
-    centres = recipe.expected_slope * expected.centres
     memberships = one_hot(Mixture(centres, to_unit, possible).probabilities(points).argmax(1), len(centres))
     log_shares = recipe.reference_prior * expected.sizes.clamp(min=1).log()
     for step in range(N_ROUNDS + 1):
@@ -71,7 +88,8 @@ def fit_mixture(
         covariance = torch.lerp(spread.clamp(min=1e-12) * shape, observed, share)
         mixture = Mixture(centres, whitening(covariance), possible + log_shares)
         memberships = mixture.probabilities(points)
-    return mixture, memberships
+    moved = memberships.mean(0) @ ((centres - expected.centres) @ to_unit).square().sum(1)
+    return mixture, memberships, float(mixture.log_density(points).mean() - DISPLACEMENT_PENALTY * moved)
 
 
 class Displacement:

@@ -33,6 +33,12 @@ class Mixture:
         centres = (self.centres - middle) @ self.whitening
         return (points - middle) @ (self.whitening @ centres.T) - centres.square().sum(1) / 2
 
+    def log_density(self, points: Tensor) -> Tensor:
+        """Score each cell under the whole mixture, up to a constant that is the same for any mixture."""
+        offsets = ((points - self.centres.mean(0)) @ self.whitening).square().sum(1) / 2
+        scores = self.log_likelihoods(points) + self.log_shares.log_softmax(0)
+        return scores.logsumexp(1) - offsets + self.whitening.diagonal().log().sum()
+
     def probabilities(self, points: Tensor) -> Tensor:
         """Find the probability of each type for each cell."""
         return softmax(self.log_likelihoods(points) + self.log_shares)
@@ -40,11 +46,11 @@ class Mixture:
 
 def within_covariance(points: Tensor, memberships: Tensor, centres: Tensor) -> Tensor:
     """Find the covariance of cells about the centres of their types."""
-    middle = points.mean(0)
-    points, centres = points - middle, centres - middle
-    mixed = (memberships.T @ points).T @ centres
-    own = centres.T @ (memberships.sum(0)[:, None] * centres)
-    return (points.T @ points - mixed - mixed.T + own) / len(points)
+    # Both terms are sums of squares, so rounding cannot leave a negative variance, however few the cells.
+    residuals = points - memberships @ centres
+    shared = (memberships.T @ memberships).fill_diagonal_(0).double()
+    doubt = centres.double().T @ (shared.sum(0).diag() - shared) @ centres.double()
+    return (residuals.T @ residuals + doubt.float()) / len(points)
 
 
 def padded(covariance: Tensor, ridge: float) -> Tensor:

@@ -20,6 +20,9 @@ VARIANCE_FLOOR = 0.3
 AXIS_CELLS = 3000
 """Principal axes are found from this many cells of each side."""
 
+CELLS_PER_AXIS = 30
+"""A small query gets one axis for this many cells. Further axes would each follow the noise of a few cells."""
+
 
 @dataclass(frozen=True, eq=False)
 class Subspace:
@@ -45,15 +48,16 @@ class Subspace:
         def scaled(values: csr_array) -> csr_array:
             return with_values(values, values.data * weights[values.indices])
 
-        def axes(values: csr_array, groups: Integers) -> Tensor:
+        def axes(values: csr_array, groups: Integers, n_axes: int) -> Tensor:
             cells = runtime.draw(len(groups), AXIS_CELLS)
             return within_group_axes(
-                runtime.sparse(scaled(values[cells])), runtime.index(groups[cells]), n_components, runtime
+                runtime.sparse(scaled(values[cells])), runtime.index(groups[cells]), n_axes, runtime
             )
 
-        basis = axes(reference, labels)
-        if query is not None:
-            basis = torch.cat([basis, orthonormal_outside(axes(query, np.zeros(query.shape[0], int)), basis)], 1)
+        basis = axes(reference, labels, n_components)
+        if query is not None and (n_axes := min(n_components, query.shape[0] // CELLS_PER_AXIS)):
+            own = axes(query, np.zeros(query.shape[0], int), n_axes)
+            basis = torch.cat([basis, orthonormal_outside(own, basis)], 1)
         centre = runtime.tensor(moments.centre * weights)
         contrasts = runtime.tensor(moments.means * weights) - centre
         n_principal = basis.shape[1]
