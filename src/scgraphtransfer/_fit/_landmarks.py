@@ -22,6 +22,9 @@ POOLED_PEAKS = 2500
 MIN_NEIGHBORS = 10
 """...but at least this many, and at most the recipe's `n_neighbors`."""
 
+CELLS_PER_NEIGHBOR = 30
+"""A small query gets one neighbour for this many cells, and at least three, or most would be of other types."""
+
 CANDIDATES = 4
 """Cells of rare types are sought among this many times as many cells as there are landmarks..."""
 
@@ -52,7 +55,7 @@ def choose_landmarks(
     """Start from a uniform draw, remove the shifts of batches and add rare cells. Also return those shifts."""
     query, recipe = problem.query, problem.recipe
     encode = space.encoder.of(query, runtime)
-    k = recipe.n_neighbors
+    k = min(recipe.n_neighbors, max(len(positions) // CELLS_PER_NEIGHBOR, 3))
     if space.noise is not None:
         k = min(max(int(POOLED_PEAKS / max(np.median(np.diff(rows.counts.indptr)), 1)), MIN_NEIGHBORS), k)
 
