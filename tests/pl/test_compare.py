@@ -31,6 +31,11 @@ def test_confusion_colours_shares_of_rows_and_writes_counts(query):
     assert (drawn.swatches(ax.yaxis), drawn.swatches(ax.xaxis)) == ([RED, GREEN, "none", BLUE, "none"], COLORS)
 
 
+def test_cells_of_no_group_come_last_whatever_their_labels(query):
+    query.obs["known"] = query.obs["known"].mask(query.obs["sgt_label"] == "T")
+    assert drawn.names(pl.confusion(query, "known", show=False).yaxis)[-1] == "(no value) (4)"
+
+
 def test_a_type_that_no_cell_got_keeps_its_column_only_if_it_has_a_row(query):
     subset = query[query.obs["sgt_label"] != "B"]
     ax = pl.confusion(subset, "known", show=False)

@@ -47,10 +47,22 @@ def test_any_label_is_shown_as_it_is_and_within_the_figure(name, labelled, refer
     figure.set_dpi(72)
     drawn_texts = texts(figure)
     for label in types:
-        shown = [text for text in drawn_texts if text.get_text().startswith(label)]
+        shown = [text for text in drawn_texts if text.get_text().replace("\n", " ").startswith(label)]
         assert shown
         assert all(figure.bbox.contains(*corner) for text in shown for corner in text.get_window_extent().corners())
     assert not any(line.get_visible() for ax in figure.axes for line in ax.get_xgridlines())
+
+
+@pytest.mark.parametrize(("n_types", "n_lines"), [(3, 2), (13, 1), (47, 1)])
+def test_long_names_take_as_many_lines_as_they_have_room_for(labelled, n_types, n_lines):
+    types = [f"{number}: CD45RA-positive effector memory T cell, differentiated" for number in range(n_types)]
+    ax = pl.confusion(labelled(types), "sgt_label", show=False)
+    ax.figure.canvas.draw()
+    assert [name.replace("\n", " ") for name in drawn.names(ax.xaxis)] == types
+    for axis in (ax.xaxis, ax.yaxis):
+        assert min(name.count("\n") for name in drawn.names(axis)) >= n_lines - 1
+        boxes = [text.get_window_extent() for text in axis.get_ticklabels()]
+        assert [box.count_overlaps(boxes) for box in boxes] == [1] * n_types
 
 
 @pytest.mark.parametrize("name", PLOTS)

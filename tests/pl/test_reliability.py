@@ -131,3 +131,8 @@ def test_labels_that_the_user_added_or_removed_are_drawn_too(labelled):
     assert [*after] == ["B (20)", "NK (19)", "T (19)", "doublet (1)", "(no value) (1)"]
     assert after["T (19)"] == before["T (20)"]
     assert len({*after.values()}) == 5
+
+
+def test_groups_that_are_numbers_are_written_on_their_cells(labelled):
+    ax = pl.reliability(labelled([7, 8, 9]), show=False)[0]
+    assert {text.get_text(): round(text.get_position()[1]) for text in ax.texts} == {"7": 0, "8": 1, "9": 2}

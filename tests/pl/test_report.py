@@ -61,7 +61,7 @@ def no_figures(monkeypatch):
 def test_the_verdict_comes_first_and_the_tables_hold_the_values(labelled, path):
     query = labelled()
     query.obs["leiden"] = np.repeat([0, 1], [54, 6])
-    query.uns["sgt"]["diagnostics"]["warnings"] = np.array(["Few genes are shared."], dtype=object)
+    query.uns["sgt"]["diagnostics"]["warnings"] = np.array(["Few genes are shared. Pass `<orthologs>`."], dtype=object)
     pl.report(query[query.obs["sgt_label"] != "T"], path, cluster_key="leiden")
     page = Page(path)
     assert [*page.rows] == ["verdict", "figures", "types", "clusters", "settings"]
@@ -71,7 +71,7 @@ def test_the_verdict_comes_first_and_the_tables_hold_the_values(labelled, path):
         "4 unknown (10%)",
         "1 of 2 clusters looks new",
         "Cluster 1: 4 cells, 100% unknown, most often labelled B",
-        "Few genes are shared.",
+        "Few genes are shared. Pass <orthologs>.",
     ):
         assert expected in page.text["verdict"]
     assert page.rows["types"][1:] == [
@@ -93,7 +93,7 @@ def test_the_verdict_comes_first_and_the_tables_hold_the_values(labelled, path):
 @pytest.mark.parametrize(
     ("recipe", "cluster_key", "expected"),
     [
-        ("tuned", "sgt_label", "No cluster looks new, of 3."),
+        ("tuned", "sgt_label", "No cluster looks new (3 checked)."),
         ("tuned", None, "New types were not looked for"),
         ("published", "sgt_label", "cannot tell whether a cluster is new"),
     ],

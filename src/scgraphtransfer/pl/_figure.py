@@ -58,10 +58,10 @@ def panels(canvas: Canvas, widths: Sequence[float], height: float, n_rows: int =
         return
     canvas.set_layout_engine("none")
     axes = [_plain(ax) for ax in canvas.subplots(n_rows, len(widths), squeeze=False).flat]
-    yield axes
-
     sizes = np.array([(width, height) for width in widths] * n_rows)
     _place(canvas, axes, np.zeros_like(sizes), sizes, sizes.max(axis=0))
+    yield axes
+
     boxes = np.array([ax.get_tightbbox().get_points() for ax in axes]) / canvas.dpi  # type: ignore[union-attr]
     boxes += TEXT_SLACK * (boxes - np.stack([np.zeros_like(sizes), sizes], axis=1))
     boxes = boxes.reshape(n_rows, len(widths), 2, 2)

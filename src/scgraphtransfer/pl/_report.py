@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from importlib.resources import files
 from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
+from .._files import replacing
 from .._keys import RELIABILITY_COLORS, RELIABILITY_LEVELS
 from ..tl._clusters import cluster_table, leiden_clusters
 from ._colors import GREY
@@ -38,7 +38,7 @@ def report(
     reference_mod: str = "rna",
     query_mod: str = "atac",
 ) -> None:
-    """Write one self-contained HTML page: the verdict, then tables and figures, settings and versions.
+    """Write one self-contained HTML page: the verdict, then figures and tables, settings and versions.
 
     The verdict says how many cells are confident, which clusters look new, and what the transfer warned of. The page
     has no script and loads nothing. It needs no display, and an earlier file is replaced only by a complete one.
@@ -100,9 +100,8 @@ def report(
         figures=[*report_figures(plotted, basis, other, clusters, compared)],
         settings=_settings(plotted.record),
     )
-    with TemporaryDirectory(dir=path.parent) as folder:
-        (partial := Path(folder, "report")).write_text(page, encoding="utf-8")
-        partial.replace(path)
+    with replacing(path) as draft:
+        draft.write_text(page, encoding="utf-8")
 
 
 def check_report_path(path: str | PathLike[str]) -> Path:

@@ -12,7 +12,7 @@ from ._columns import read_groups
 from ._compare import cross_table
 from ._figure import PANEL_INCHES, Canvas, panels, show_or_return
 from ._plotted import Plotted
-from ._text import FONT_SIZE, VERBATIM, font_size, line_inches, with_counts
+from ._text import FONT_SIZE, VERBATIM, font_size, line_inches, with_counts, wrap
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -90,8 +90,9 @@ def _draw(canvas: Canvas, query: Plotted, table: pd.DataFrame, title: str) -> Ax
         for x, names in enumerate(table.axes):
             outward, colors = BAR_WIDTH if x else -BAR_WIDTH, [query.colors.get(name, GREY) for name in names]
             ax.bar(x, sizes[x], outward, tops[x], align="edge", color=colors, edgecolor=colors, linewidth=0.5)
-            for name, middle in zip(with_counts(names, sizes[x]), tops[x] + sizes[x] / 2, strict=True):
-                ax.text(x + 1.4 * outward, middle, name, ha="left" if x else "right", **text)
+            middles, max_lines = tops[x] + sizes[x] / 2, slots[x] / cells_per_inch / line
+            for name, middle, room in zip(with_counts(names, sizes[x]), middles, max_lines, strict=True):
+                ax.text(x + 1.4 * outward, middle, wrap(name, room), ha="left" if x else "right", **text)
         ax.set_title(str(title), loc="left", fontsize=FONT_SIZE + 1, **VERBATIM)
         ax.set_title("Transferred label", loc="right", fontsize=FONT_SIZE + 1)
         ax.set(xlim=(-BAR_WIDTH, 1 + BAR_WIDTH), ylim=(height, 0), xticks=[], yticks=[], frame_on=False)

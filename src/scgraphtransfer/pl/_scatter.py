@@ -43,11 +43,11 @@ def scatter(
 def embedded(
     ax: Axes, title: str, positions: Positions, groups: pd.Categorical, colors: Mapping[str, str], *, even: bool = False
 ) -> None:
-    """Draw the cells in an embedding, whose coordinates mean nothing."""
+    """Draw the cells in an embedding, whose coordinates mean nothing. Groups that have numbers show them."""
     scatter(ax, positions, groups, colors, even=even)
     describe(ax, title=title, x=f"{positions.name} 1", y=f"{positions.name} 2")
     ax.set(xticks=[], yticks=[])
-    if len(groups.categories) > MAX_UNNUMBERED:
+    if len(groups.categories) > MAX_UNNUMBERED or groups.categories.str.fullmatch(r"\d{1,3}").all():
         codes = groups.codes[positions.rows]
         placed = np.isfinite(positions.points).all(axis=1)
         _number(ax, positions.points[placed], codes[placed], _numbers(groups.categories))

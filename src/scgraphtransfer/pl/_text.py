@@ -20,7 +20,11 @@ SMALL_FONT_SIZE = 7
 MAX_NAMES = 24
 """More names than this are set small along an axis, and in several columns in a legend."""
 LINE_SPACING = 1.35
-CHARACTERS_PER_LINE = 50
+"""The room from one name to the next, in font sizes."""
+WRAPPED_SPACING = 1.25
+"""The same between the lines of one name, with a little to spare."""
+CHARACTERS_PER_LINE = 32
+"""Longer names are broken between words, where there is room for more lines."""
 
 
 def font_size(n_names: int) -> float:
@@ -47,15 +51,32 @@ def describe(ax: Axes, *, title: str = "", x: str = "", y: str = "") -> None:
 
 def name_rows(ax: Axes, names: Sequence[str], positions: ArrayLike | None = None) -> None:
     """Write names down the side."""
+    names = _wrap_to_fit(names, ax.bbox.height / ax.figure.dpi)
     ax.set_yticks(range(len(names)) if positions is None else positions, names, **VERBATIM)
     ax.tick_params(axis="y", labelsize=font_size(len(names)))
 
 
-def name_columns(ax: Axes, names: Sequence[str], positions: ArrayLike | None = None) -> None:
+def name_columns(ax: Axes, names: Sequence[str]) -> None:
     """Write names along the bottom, on end unless they are as short as the numbers of clusters."""
     rotation = 0 if all(len(name) <= 2 for name in names) else 90
-    ax.set_xticks(range(len(names)) if positions is None else positions, names, rotation=rotation, **VERBATIM)
+    names = _wrap_to_fit(names, ax.bbox.width / ax.figure.dpi)
+    ax.set_xticks(range(len(names)), names, rotation=rotation, multialignment="right", **VERBATIM)
     ax.tick_params(axis="x", labelsize=font_size(len(names)))
+
+
+def wrap(name: str, max_lines: float) -> str:
+    """Break a long name between words, into longer lines if there would be too many."""
+    for width in range(CHARACTERS_PER_LINE, len(name)):
+        lines = textwrap.wrap(name, width, break_on_hyphens=False, break_long_words=False)
+        if len(lines) <= max_lines:
+            return "\n".join(lines)
+    return name
+
+
+def _wrap_to_fit(names: Sequence[str], inches: float) -> list[str]:
+    """Give each name as many lines as fit in its share of an axis."""
+    max_lines = inches / len(names) / (WRAPPED_SPACING * font_size(len(names)) / 72)
+    return [wrap(name, max_lines) for name in names]
 
 
 def add_legend(ax: Axes, entries: Sequence[tuple[str, str]], style: Mapping[str, Any] | None = None) -> None:
@@ -77,8 +98,10 @@ def add_legend(ax: Axes, entries: Sequence[tuple[str, str]], style: Mapping[str,
         handlelength=1.2,
         handletextpad=0.4,
     )
+    # A full column of single lines is already as high as its panel.
+    max_lines = max(MAX_NAMES // math.ceil(len(entries) / n_columns), 2)
     for text, (name, _) in zip(legend.get_texts(), entries, strict=True):
-        text.set(text=textwrap.fill(name, CHARACTERS_PER_LINE, break_on_hyphens=False), **VERBATIM)
+        text.set(text=wrap(name, max_lines), **VERBATIM)
 
 
 def with_counts(names: Sequence[str], counts: Iterable[int]) -> list[str]:
