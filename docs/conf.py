@@ -33,5 +33,8 @@ nb_output_stderr = "remove"  # Progress bars, and warnings with the paths of the
 
 html_theme = "sphinx_book_theme"
 html_title = project
+html_theme_options = {"navbar_persistent": []}  # Or there are two search fields.
+html_static_path = ["_static"]
+html_css_files = ["tables.css"]
 html_context = {"default_mode": "light"}
 copybutton_exclude = ".linenos, .gp, .go"
