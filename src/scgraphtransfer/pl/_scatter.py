@@ -10,7 +10,7 @@ import pandas as pd
 
 from ._colors import GREY
 from ._positions import Points, Positions, rank_within
-from ._text import SMALL_FONT_SIZE, VERBATIM, add_legend, describe, with_counts
+from ._text import VERBATIM, add_legend, describe, font_size, with_counts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -90,7 +90,8 @@ def _number(ax: Axes, points: Points, codes: np.ndarray, numbers: list[str]) -> 
             numbers[code],
             ha="center",
             va="bottom",
-            fontsize=SMALL_FONT_SIZE,
+            fontsize=font_size(len(numbers)),
+            fontweight="bold",
             color="black",
             path_effects=[outline],
             **VERBATIM,
