@@ -34,6 +34,12 @@ def map_orthologs(
     -------
     A new AnnData with a copy of `obs`, and the genes that each new one came from in `var["orthologs"]`.
     Its `X` is on the linear scale: normalised values are turned back into counts where that is possible.
+
+    Examples
+    --------
+    >>> human, mouse = sgt.datasets.pancreas()
+    >>> "INS" in sgt.pp.map_orthologs(mouse).var_names
+    True
     """
     side = read_side(adata, role="data", layer=layer, gene_key=gene_key)
     if not isinstance(side.features, Genes):
