@@ -5,6 +5,7 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from copy import deepcopy
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ from scipy.sparse import csr_array, csr_matrix
 from ._keys import RELIABILITY_COLORS, RELIABILITY_LEVELS, Keys
 from ._logging import logger
 from ._match import Integers
-from ._read import Container, StaleMuDataError, modality_name, rows_in_parent
+from ._read import Container, modality_name, require_mudata, rows_in_parent
 
 if TYPE_CHECKING:
     from mudata import MuData
@@ -51,11 +52,23 @@ def check_writable(query: Container, key_added: str) -> None:
         )
     if query.parent is not None and query.parent.is_view:
         raise ValueError("The query is a view of a MuData, which cannot hold results. Call `copy()` on it first.")
+    if query.parent is not None:
+        rows_in_parent(query.parent, query.modalities[-1])
 
 
 def copied(data: AnnData | MuData) -> AnnData | MuData:
     """Copy an object into memory."""
-    return data.to_memory(copy=True) if isinstance(data, AnnData) and data.isbacked else data.copy()
+    with warnings.catch_warnings(action="ignore"):  # They would repeat those that the original gave when it was made.
+        if isinstance(data, AnnData):
+            return data.to_memory(copy=True) if data.isbacked else data.copy()
+        require_mudata(data)
+        if not data.isbacked:
+            return data.copy()
+        # mudata copies a backed object only into another file.
+        slots = ("obsm", "varm", "obsp", "varp", "obsmap", "varmap")
+        fields = {slot: dict(getattr(data, slot)) for slot in slots} | {"obs": data.obs, "var": data.var}
+        modalities = {name: copied(adata) for name, adata in data.mod.items()}
+        return type(data)(modalities, **deepcopy(fields), uns=deepcopy(data.uns), axis=data.axis)
 
 
 def write_query(query: Container, result: Result, keys: Keys) -> None:
@@ -114,11 +127,7 @@ def _columns(result: Result, keys: Keys) -> dict[str, Any]:
 
 def _show_in_parent(parent: MuData, adata: AnnData, columns: dict[str, Any], colors: dict[str, Any]) -> None:
     """Repeat the columns in `mdata.obs`, as muon's users expect, without pulling up any others."""
-    try:
-        rows = rows_in_parent(parent, adata)
-    except StaleMuDataError:
-        parent.update()
-        rows = rows_in_parent(parent, adata)
+    rows = rows_in_parent(parent, adata)
     positions = np.full(parent.n_obs, -1)
     positions[rows] = np.arange(len(rows))
     name = modality_name(parent, adata)
@@ -140,5 +149,5 @@ def _quietly() -> Iterator[None]:
     with warnings.catch_warnings():
         # A view becomes an object of its own, as with any scanpy function that writes results.
         warnings.simplefilter("ignore", ImplicitModificationWarning)
-        warnings.filterwarnings("ignore", "(Observation|Variable) names are not unique|From 0.4")
+        warnings.filterwarnings("ignore", "(Observation|Variable) names are not unique")
         yield

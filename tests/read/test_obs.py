@@ -90,7 +90,12 @@ def test_labels_in_mdata_obs(rna, atac, barcodes, view):
 def test_stale_mdata_obs(rna, atac):
     mdata = MuData({"rna": rna, "atac": atac})
     mdata.obs["kind"] = rna.obs["cell_type"]
-    mdata.mod["rna"] = rna[::-1].copy()
+    mdata.mod["rna"] = rna[:9:-1].copy()
+    labels = read_labels(mdata["rna"], "kind", parent=mdata)
+    assert labels.classes[labels.codes].tolist() == mdata["rna"].obs["cell_type"].tolist()
+    renamed = rna.copy()
+    renamed.obs_names = "new " + rna.obs_names
+    mdata.mod["rna"] = renamed
     with pytest.raises(ValueError, match=r"Call `mdata.update\(\)`"):
         read_labels(mdata["rna"], "kind", parent=mdata)
 

@@ -3,12 +3,12 @@
 from ._bed import read_intervals
 from ._containers import (
     Container,
-    StaleMuDataError,
     find_query,
     find_result,
     find_side,
     find_sides,
     modality_name,
+    require_mudata,
     rows_in_parent,
 )
 from ._counts import Counts
@@ -30,7 +30,6 @@ __all__ = [
     "Query",
     "Rows",
     "Side",
-    "StaleMuDataError",
     "as_categorical",
     "base_content",
     "chunks",
@@ -53,5 +52,6 @@ __all__ = [
     "read_queries",
     "read_sequences",
     "read_side",
+    "require_mudata",
     "rows_in_parent",
 ]

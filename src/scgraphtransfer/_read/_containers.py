@@ -15,10 +15,6 @@ if TYPE_CHECKING:
     from mudata import MuData
 
 
-class StaleMuDataError(ValueError):
-    """A modality's cells were changed after its MuData was last updated."""
-
-
 @dataclass(frozen=True, eq=False)
 class Container:
     """One side of a call."""
@@ -83,9 +79,12 @@ def rows_in_parent(parent: MuData, adata: AnnData) -> Integers:
     positions = np.ravel(parent.obsmap.get(name, ()))  # Counted from 1, with 0 for a cell of other modalities.
     rows = np.flatnonzero(positions)
     rows = rows[np.argsort(positions[rows])]
-    if len(rows) != adata.n_obs or (parent.obs_names[rows] != adata.obs_names).any():
-        raise StaleMuDataError(f"`mdata.obs` no longer lines up with `mdata[{name!r}]`. Call `mdata.update()` first.")
-    return rows
+    if len(rows) == adata.n_obs and (parent.obs_names[rows] == adata.obs_names).all():
+        return rows
+    # The modality was filtered or reordered since the last `update()`. Calling that here would change `mdata.obs`.
+    if parent.obs_names.is_unique and adata.obs_names.is_unique and adata.obs_names.isin(parent.obs_names[rows]).all():
+        return parent.obs_names.get_indexer(adata.obs_names)
+    raise ValueError(f"`mdata.obs` no longer lines up with `mdata[{name!r}]`. Call `mdata.update()` first.")
 
 
 def _both_modalities(mdata: MuData, reference_mod: str, query_mod: str) -> list[AnnData]:
@@ -111,7 +110,7 @@ def find_result(data: AnnData | MuData, keys: Keys, query_mod: str) -> tuple[Ann
 
 
 def _modality(mdata: MuData, name: str, option: str) -> AnnData:
-    _require_mudata(mdata)
+    require_mudata(mdata)
     if name not in mdata.mod:
         raise ValueError(
             f"The MuData has no modality {name!r}. Pass `{option}`: one of {examples(list(mdata.mod), 10)}."
@@ -119,7 +118,8 @@ def _modality(mdata: MuData, name: str, option: str) -> AnnData:
     return mdata.mod[name]
 
 
-def _require_mudata(data: object) -> None:
+def require_mudata(data: object) -> None:
+    """Refuse an argument that is not an AnnData, unless it is a MuData."""
     from mudata import MuData
 
     if not isinstance(data, MuData):
