@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scgraphtransfer._match import Genes, bundled_genome, guess_species, match_genes
+from scgraphtransfer._match._symbols import Spelling
 
 HUMAN, MOUSE = (bundled_genome(build).genes.take(bundled_genome(build).coding) for build in ("hg38", "mm10"))
 FILLER = [f"filler{i}" for i in range(20)]
@@ -64,6 +65,11 @@ def test_duplicates_share_a_number():
     assert match.reference[:4].tolist() == [0, 0, 1, 1]
     assert match.query[:3].tolist() == [1, 0, -1]
     assert (match.n_genes, match.notes) == (22, {"genes": "22 shared, matched by name"})
+
+
+def test_a_repeat_is_not_taken_for_a_former_symbol():
+    names = np.array(["NEAT1", "NEAT1-1", "MIMT1", "MIMT1-1"])
+    assert Spelling(Genes(names)).keys == ["NEAT1", "NEAT1", "MIMT1", "MIMT1-1"]
 
 
 def test_an_id_outweighs_a_symbol():

@@ -140,7 +140,7 @@ ACGT
 
 @pytest.mark.parametrize("name", ANNOTATIONS)
 @pytest.mark.parametrize("suffix", ["", ".gz"])
-@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+@pytest.mark.parametrize("newline", ["\n", "\r\n", " \n"])
 def test_annotation_files(tmp_path, name, suffix, newline):
     text = ANNOTATIONS[name].replace("|", "\t").replace("\n", newline).encode()
     path = tmp_path / (name + suffix)

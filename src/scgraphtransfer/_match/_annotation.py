@@ -68,7 +68,9 @@ def read_annotation(path: Path) -> pd.DataFrame:
         values = pd.Series(None, index=lines.index, dtype=object)
         for key in keys:
             rest = lines.loc[values.isna(), "attributes"]
-            values[rest.index] = rest.str.extract(rf'(?:^|;)\s*{key}[ =]+"?([^";]+)', expand=False).astype(object)
+            values[rest.index] = rest.str.extract(rf'(?:^|;)\s*{key}[ =]+"?([^";]*[^";\s])', expand=False).astype(
+                object
+            )
         return values
 
     table = pd.DataFrame(

@@ -95,8 +95,16 @@ class Spelling:
             # R's `make.names` puts an X before a leading digit.
             return key_of.get(name[1:], name) if name[0] == "X" and name[1:2].isdigit() else name
 
+        def by_symbol(name: str) -> str | None:
+            key = key_of.get(name)
+            if key is None or key == name:
+                return key
+            # Beside NEAT1, NEAT1-1 is its repeat, and not the gene that was once called NEAT1_1.
+            base, _, number = name.rpartition("-")
+            return key_of.get(base, key) if number.isdigit() and base in present else key
+
         return [
-            key_of.get(gene_id) or key_of.get(name) or repair(name, gene_id)
+            (gene_id != name and key_of.get(gene_id)) or by_symbol(name) or repair(name, gene_id)
             for name, gene_id in zip(self.names, self.ids, strict=True)
         ]
 
