@@ -17,9 +17,9 @@ from scipy.sparse import hstack
 
 import scgraphtransfer as sgt
 from scgraphtransfer._cli import main
-from scgraphtransfer._cli._inputs import read_cells
+from scgraphtransfer._cli._inputs import read_cell_labels, read_cells
 
-pytestmark = pytest.mark.filterwarnings("ignore:From 0.4 .update:FutureWarning")
+pytestmark = pytest.mark.filterwarnings("ignore:From 0.4 .update:FutureWarning", "ignore:The transfer is in doubt")
 
 
 @pytest.fixture(scope="module")
@@ -126,21 +126,58 @@ def test_transfer_and_predict_give_what_the_functions_give(folder, multiome):
 
 
 @pytest.mark.parametrize(
-    ("sides", "output", "column"),
+    ("sides", "output", "column", "reference", "query"),
     [
-        ("both.h5mu", "out.h5mu", "atac:sgt_label"),
-        ("rna.h5ad both.h5mu", "out.h5mu", "sgt_label"),
-        ("cite.h5mu atac.h5ad", "out.h5ad", "sgt_label"),
-        ("rna.h5ad arc.h5", "out.h5ad", "sgt_label"),
-        ("rna.h5ad arc.h5", "out.h5mu", "sgt_label"),
-        ("rna.h5ad arc", "out.h5ad", "sgt_label"),
-        ("arc peaks --labels labels.csv", "out.h5ad", "sgt_label"),
+        ("both.h5mu", "out.h5mu", "atac:sgt_label", "rna", "atac"),
+        ("rna.h5ad both.h5mu", "out.h5mu", "sgt_label", "rna", "both"),
+        ("cite.h5mu atac.h5ad", "out.h5ad", "sgt_label", "rna", "atac"),
+        ("rna.h5ad arc.h5", "out.h5ad", "sgt_label", "rna", "atac"),
+        ("rna.h5ad arc.h5", "out.h5mu", "sgt_label", "rna", "both"),
+        ("rna.h5ad arc", "out.h5ad", "sgt_label", "rna", "atac"),
+        ("arc peaks --labels labels.csv", "out.h5ad", "sgt_label", "both", "atac"),
     ],
 )
-def test_formats(folder, multiome, sides, output, column):
+def test_formats(folder, multiome, sides, output, column, reference, query):
     run(f"transfer {sides} -o {output}")
     labels = read_cells(Path(output), split=False).obs[column]
-    assert sgt.metrics.accuracy(multiome["rna"].obs["cell_type"], labels[multiome.obs_names]) > 0.8
+    data = {"both": multiome, **multiome.mod}
+    expected = sgt.tl.transfer_labels(data[query], data[reference], copy=True)
+    assert labels.to_dict() == expected.obs["sgt_label"].to_dict()
+
+
+LABELS = 'cell,type\na,T cell\nb,"Tem, β"\nc,NA\n'
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("labels.CSV", LABELS),
+        ("windows.csv", "\ufeff" + LABELS.replace("\n", "\r\n")),
+        ("untitled.csv", LABELS.removeprefix("cell,type\n")),
+        ("spreadsheet.csv", LABELS.replace("\n", ",\n,,\n")),
+        ("spaces.csv", 'cell, type\na , T cell \nb, "Tem, β"\nc, NA\n'),
+        ("swapped.tsv", "type\tcell\nNA\tc\nT cell\ta\nTem, β\tb\nNA\tother\n"),
+    ],
+)
+def test_tables_of_labels(tmp_path, name, text):
+    (tmp_path / name).write_bytes(text.encode())
+    labels = read_cell_labels(tmp_path / name, pd.Index([*"abcd"]))
+    assert labels.dropna().to_dict() == {"a": "T cell", "b": "Tem, β", "c": "NA"}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("cell;type\na;T\n", "begins with 'cell;type'. It needs two columns, separated by commas"),
+        ("cell;type\na;Tem, Temra\n", "It needs two columns, separated by commas"),
+        ("cell,type,donor\na,T,1\n", "begins with 'cell', 'type', 'donor'. It needs two columns"),
+        ("a,T\na,B\n", "names some cells twice: 'a'"),
+    ],
+)
+def test_unusable_tables_of_labels(tmp_path, text, message):
+    (tmp_path / "labels.csv").write_text(text)
+    with pytest.raises(ValueError, match=message):
+        read_cell_labels(tmp_path / "labels.csv", pd.Index(["a"]))
 
 
 def test_report(folder):
@@ -197,6 +234,7 @@ def test_a_full_disk_leaves_no_output(folder, monkeypatch):
     assert contents(folder) == before
 
 
+@pytest.mark.filterwarnings("ignore::FutureWarning")
 @pytest.mark.parametrize("split", [False, True])
 def test_cell_ranger_samples_are_read(shared, tmp_path, split):
     samples = shared / "samples"

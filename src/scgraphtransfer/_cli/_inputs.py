@@ -41,27 +41,36 @@ def read_cells(path: Path, *, split: bool) -> ad.AnnData | MuData:
 
 
 def read_pairs(path: Path) -> pd.DataFrame:
-    """Read a table of two columns with a header, comma-separated if it is a .csv and otherwise tab-separated."""
-    with _naming(path):
+    """Read a table of two columns, comma-separated if it is a .csv and otherwise tab-separated.
+
+    Column titles are read as a row, which matches nothing, so that a table without them loses no row.
+    """
+    separator, name = (",", "commas") if ".csv" in map(str.lower, path.suffixes) else ("\t", "tabs")
+    advice = f" It needs two columns, separated by {name}."
+    with _naming(path, advice):
         # Labels such as "1" or "NA" are names too.
-        table = pd.read_csv(path, sep="," if ".csv" in path.suffixes else "\t", dtype=str, keep_default_na=False)
+        table = pd.read_csv(path, sep=separator, header=None, dtype=str, na_filter=False, skipinitialspace=True)
+    table = table.map(str.strip)
+    filled = table != ""
+    table = table.loc[filled.any(axis=1), filled.any(axis=0)]
     if table.shape[1] != 2:
-        raise ValueError(f"{path} must have two columns, but has {table.shape[1]}: {examples(table.columns)}.")
+        raise ValueError(f"{path} begins with {examples(table[:1].to_numpy().ravel())}.{advice}")
     return table
 
 
 def read_cell_labels(path: Path, cells: pd.Index) -> pd.Series:
-    """Find each cell's label in a table of cell names and labels. Cells that it lacks have none."""
-    table = read_pairs(path)
-    labels = table.set_index(table.columns[0]).iloc[:, 0]
-    if not labels.index.is_unique:
-        raise ValueError(f"{path} names some cells twice: {examples(labels.index[labels.index.duplicated()])}.")
-    if not cells.isin(labels.index).any():
+    """Find each cell's label in a table of cell names and labels, in either order. Cells that it lacks have none."""
+    first, second = (column for _, column in read_pairs(path).items())
+    names, labels = (second, first) if cells.isin(second).sum() > cells.isin(first).sum() else (first, second)
+    used = names.isin(cells)
+    if not used.any():
         raise ValueError(
-            f"{path} names none of the reference's cells: it has {examples(labels.index, 2)}, "
+            f"{path} names none of the reference's cells: it has {examples(names, 3)}, "
             f"and the reference has {examples(cells, 2)}."
         )
-    return labels.reindex(cells)
+    if (repeated := used & names.duplicated()).any():
+        raise ValueError(f"{path} names some cells twice: {examples(names[repeated])}.")
+    return labels[used].set_axis(names[used]).reindex(cells)
 
 
 def _read_peak_folder(folder: Path) -> ad.AnnData:
@@ -74,8 +83,9 @@ def _read_peak_folder(folder: Path) -> ad.AnnData:
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def _naming(path: Path, advice: str = "") -> Iterator[None]:
     try:
         yield
     except Exception as error:  # Readers meet a wrong or damaged file with errors of any type, and seldom name it.
-        raise ValueError(f"Cannot read {path}: {type(error).__name__}: {error}") from error
+        cause = str(error).strip().rstrip(".")
+        raise ValueError(f"Cannot read {path}: {type(error).__name__}: {cause}.{advice}") from error

@@ -47,6 +47,7 @@ def main(argv: Sequence[str] | None = None) -> None:
         arguments["options"] = {name: value for name, value in options.items() if value is not None}
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: _say("warning", message)
+        warnings.simplefilter("ignore", FutureWarning)  # Libraries address these to programmers.
         try:
             run(**arguments)
         except (ValueError, OSError, MemoryError) as error:
