@@ -125,7 +125,7 @@ class Recipe:
             n_neighbors=30,
             n_steps=40,
             soft_label_weight=0.15,
-            likelihood_weight=0.7,
+            likelihood_weight=2.0,
             evidence_weight=0.7,
             second_round_weight=0.5,
         )

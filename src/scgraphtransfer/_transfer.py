@@ -12,9 +12,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ._assess import Prediction, Verdict
+from ._assess import Prediction, Verdict, doubt
 from ._fit import Fitted, Plan, fit_tuned, run_published
-from ._graph import cell_graph
+from ._graph import cell_graph, most_neighbors
+from ._logging import warn
 from ._match import Integers, carry
 from ._model import Head, label_sample, of_a_multiome, of_one_modality, to_device
 from ._public_model import Model
@@ -44,20 +45,26 @@ def apply_model(
 ) -> Result:
     """Label every cell of a query."""
     branches = to_device(model, runtime.device)._branches
-    found = [
-        label_sample(branch, queries[branch.modality], runtime, heads[index] if heads else None)
-        for index, branch in enumerate(branches)
-    ]
+    found, graphs, doubts = [], [], []
+    for index, branch in enumerate(branches):
+        head = heads[index] if heads else None
+        raw = label_sample(branch, queries[branch.modality], runtime, head)
+        known = head.neighbors if head and raw is head.prediction else None
+        k = min(branch.neighbors.k, most_neighbors(len(raw.depth)))
+        graphs.append(cell_graph(runtime.tensor(raw.position), k, known))
+        signs = branch.signs(raw, graphs[-1])
+        found.append(branch.calibration(raw, signs))
+        if message := doubt(found[-1], signs, branch.calibration):
+            doubts.append(message if len(branches) == 1 else f"{message} (This concerns {branch.name}.)")
+            warn(doubts[-1])
     by_modality = [
         of_one_modality([part for branch, part in zip(branches, found, strict=True) if branch.modality == modality])
         for modality in range(len(queries))
     ]
-    prediction, agree, neighbors = by_modality[0], None, None
+    prediction, agree, graph = by_modality[0], None, graphs[0]
     if container.is_multiome:
         prediction, agree = of_a_multiome(by_modality, [container.rows(0), container.rows(1)], container.target.n_obs)
-    elif heads and found[0] is heads[0].prediction:
-        neighbors = heads[0].neighbors
-    graph = cell_graph(runtime.tensor(prediction.position), branches[0].neighbors.k, neighbors)
+        graph = cell_graph(runtime.tensor(prediction.position), branches[0].neighbors.k)
 
     weights = None
     for branch in reversed(branches):
@@ -65,7 +72,7 @@ def apply_model(
             weights = carry(branch.peaks, queries[-1].side.features) @ branch.peak_weights.cpu().numpy()
     verdict = Verdict.calibrated(prediction)
     nodes = np.concatenate([branch.anchor_labels.cpu().numpy() for branch in branches])
-    diagnostics = _diagnostics(prediction, verdict, branches[0].reference_sizes.cpu().numpy(), nodes, [])
+    diagnostics = _diagnostics(prediction, verdict, branches[0].reference_sizes.cpu().numpy(), nodes, doubts)
     record = _record(model, queries, diagnostics, runtime)
     return Result(
         model.classes, model.colors, prediction, verdict, graph, agree, weights, queries[-1].side.columns, record

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from .._embed import type_weights
 from .._linalg import group_means, one_hot, whitening
 from .._recipe import Recipe
 from ._mixture import Mixture, padded, within_covariance
@@ -29,6 +30,12 @@ PRIOR_CELLS = 20.0
 MAX_SHARE = 0.1
 """No type counts as more than this share of the query, so that a common one does not speak for all."""
 
+SMALL_TYPE_PENALTY = 20.0
+"""In the rigid rounds a type's log-likelihood falls by this, over its number of reference cells.
+
+The centre of a few cells is poorly known and lies near the middle, where it would take every cell that fits badly.
+"""
+
 SECOND_START_SLOPE = 0.65
 """The second start has the reference's composition around the query's mean, and types this much closer together."""
 
@@ -47,6 +54,16 @@ class Expectation:
     sizes: Tensor
     """The number of reference cells of each type."""
 
+    @property
+    def weights(self) -> Tensor:
+        """How much each type counts in an average over types."""
+        return type_weights(self.sizes)
+
+    @property
+    def shape(self) -> Tensor:
+        """The covariance, without the fine directions that do not carry over."""
+        return padded(self.covariance, RIDGE)
+
 
 def fit_mixture(
     points: Tensor, expected: Expectation, recipe: Recipe, batches: Tensor | None = None
@@ -64,13 +81,14 @@ def _fit_from(
     centres: Tensor, points: Tensor, expected: Expectation, recipe: Recipe, batches: Tensor | None
 ) -> tuple[Mixture, Tensor, float]:
     """Fit from one start. Also return the likelihood for each cell, less a penalty for moving the types far."""
-    shape = padded(expected.covariance, RIDGE)
+    shape = expected.shape
     to_unit = whitening(shape)
     displace = Displacement(expected, to_unit, recipe)
     in_batch = None if batches is None else one_hot(batches, int(batches.max()) + 1)
     possible = torch.zeros_like(expected.sizes).masked_fill(expected.sizes == 0, -torch.inf)
+    cautious = possible - SMALL_TYPE_PENALTY / expected.sizes.clamp(min=1)
 
-    memberships = one_hot(Mixture(centres, to_unit, possible).probabilities(points).argmax(1), len(centres))
+    memberships = one_hot(Mixture(centres, to_unit, cautious).probabilities(points).argmax(1), len(centres))
     log_shares = recipe.reference_prior * expected.sizes.clamp(min=1).log()
     for step in range(N_ROUNDS + 1):
         rigid = step <= N_RIGID_ROUNDS
@@ -86,7 +104,7 @@ def _fit_from(
         spread = ((observed @ to_unit) * to_unit).sum() / len(shape)
         share = recipe.rigid_query_covariance if rigid else recipe.query_covariance
         covariance = torch.lerp(spread.clamp(min=1e-12) * shape, observed, share)
-        mixture = Mixture(centres, whitening(covariance), possible + log_shares)
+        mixture = Mixture(centres, whitening(covariance), log_shares + (cautious if rigid else possible))
         memberships = mixture.probabilities(points)
     moved = memberships.mean(0) @ ((centres - expected.centres) @ to_unit).square().sum(1)
     return mixture, memberships, float(mixture.log_density(points).mean() - DISPLACEMENT_PENALTY * moved)

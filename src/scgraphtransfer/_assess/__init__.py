@@ -1,8 +1,24 @@
 """The stage that assesses: confidence, novelty and reliability."""
 
+from ._calibration import ACCESSIBILITY, EXPRESSION, Calibration
+from ._doubt import doubt
 from ._links import ReconstructedLinks
 from ._peak_weights import peak_weights
 from ._prediction import Prediction
+from ._signs import Signs, read_signs
 from ._verdict import Verdict
+from ._yardstick import Yardstick
 
-__all__ = ["Prediction", "ReconstructedLinks", "Verdict", "peak_weights"]
+__all__ = [
+    "ACCESSIBILITY",
+    "EXPRESSION",
+    "Calibration",
+    "Prediction",
+    "ReconstructedLinks",
+    "Signs",
+    "Verdict",
+    "Yardstick",
+    "doubt",
+    "peak_weights",
+    "read_signs",
+]

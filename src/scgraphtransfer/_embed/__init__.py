@@ -3,7 +3,7 @@
 from ._components import singular_vectors, spectral_loadings
 from ._encoder import Cells, Encoder
 from ._genes import anova_genes, marker_genes, variable_genes
-from ._moments import Moments, without_batches
+from ._moments import Moments, type_weights, without_batches
 from ._normalise import binarise, effective_counts, log_normalise, root_shares, scale, shares, standardise, tf_idf
 from ._projection import Projection, Values
 from ._subspace import Subspace
@@ -27,6 +27,7 @@ __all__ = [
     "spectral_loadings",
     "standardise",
     "tf_idf",
+    "type_weights",
     "variable_genes",
     "without_batches",
 ]

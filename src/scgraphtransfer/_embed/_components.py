@@ -52,7 +52,7 @@ def spectral_loadings(open_peaks: csr_array, n_components: int, runtime: Runtime
     Components are weighted by their eigenvalues, so the weak ones, which are mostly noise, count for little.
     """
     frequency = open_peaks.T @ np.ones(open_peaks.shape[0], dtype=np.float32)
-    rarity = np.where(frequency > 0, (frequency + RARITY_FLOOR * frequency.mean()) ** -RARITY_POWER, 0)
+    rarity = np.where(frequency > 0, (frequency + RARITY_FLOOR * frequency[frequency > 0].mean()) ** -RARITY_POWER, 0)
     rarity = rarity.astype(np.float32)
     cell_weights = np.maximum(np.diff(open_peaks.indptr), 1) ** -DEPTH_POWER
     weighted = with_values(open_peaks, rarity[open_peaks.indices], cell_weights)

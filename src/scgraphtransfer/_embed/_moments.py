@@ -1,7 +1,7 @@
 """The mean and the variance of each feature in each type."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from .._linalg import one_hot
 from .._match import Integers
 
 Floats = NDArray[np.float32]
+Array = TypeVar("Array", Floats, Tensor)
 
 SMALL_TYPE = 20
 """A type of this many cells counts half as much as a large one, as its means are less certain."""
@@ -37,7 +38,7 @@ class Moments:
         counts = np.maximum(sizes, 1)[:, None]
         sums, squares = _group_sums(values, labels, n_types, powers=(1, 2))
         means = sums / counts
-        variances = _weights(sizes) @ (squares / counts - means**2).clip(min=0)
+        variances = type_weights(sizes) @ (squares / counts - means**2).clip(min=0)
         if batches is not None:
             [batch_sums] = _group_sums(values, batches, batches.max() + 1, powers=(1,))
             overlap = coo_array((np.ones(len(labels), np.float32), (labels, batches)), (n_types, len(batch_sums)))
@@ -48,8 +49,8 @@ class Moments:
 
     @property
     def weights(self) -> Floats:
-        """How much each type counts in an average over types. Large types count alike, whatever their size."""
-        return _weights(self.sizes)
+        """How much each type counts in an average over types."""
+        return type_weights(self.sizes)
 
     @property
     def centre(self) -> Floats:
@@ -77,7 +78,8 @@ def _batch_effects(overlap: Floats, type_sums: Floats, batch_sums: Floats) -> Fl
     return np.linalg.solve(normal, batch_sums - spread.T @ type_sums).astype(np.float32)
 
 
-def _weights(sizes: Floats) -> Floats:
+def type_weights(sizes: Array) -> Array:
+    """Weigh types for an average over them. Large types count alike, whatever their size."""
     weights = sizes / (sizes + SMALL_TYPE)
     return weights / weights.sum()
 

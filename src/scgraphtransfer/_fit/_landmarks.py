@@ -9,7 +9,7 @@ from torch import Tensor
 
 from .._align import Alignment, CountEvidence, Mixture, ShiftEstimator, fit_mixture, shift_cells, smoothed
 from .._embed import Cells, without_batches
-from .._graph import Neighbors, Targets
+from .._graph import Neighbors, Targets, most_neighbors
 from .._match import Integers
 from .._read import Rows, chunks
 from .._runtime import Runtime
@@ -21,9 +21,6 @@ POOLED_PEAKS = 2500
 
 MIN_NEIGHBORS = 10
 """...but at least this many, and at most the recipe's `n_neighbors`."""
-
-CELLS_PER_NEIGHBOR = 30
-"""A small query gets one neighbour for this many cells, and at least three, or most would be of other types."""
 
 CANDIDATES = 4
 """Cells of rare types are sought among this many times as many cells as there are landmarks..."""
@@ -55,7 +52,7 @@ def choose_landmarks(
     """Start from a uniform draw, remove the shifts of batches and add rare cells. Also return those shifts."""
     query, recipe = problem.query, problem.recipe
     encode = space.encoder.of(query, runtime)
-    k = min(recipe.n_neighbors, max(len(positions) // CELLS_PER_NEIGHBOR, 3))
+    k = min(recipe.n_neighbors, most_neighbors(len(positions)))
     if space.noise is not None:
         k = min(max(int(POOLED_PEAKS / max(np.median(np.diff(rows.counts.indptr)), 1)), MIN_NEIGHBORS), k)
 

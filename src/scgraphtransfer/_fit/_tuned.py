@@ -6,7 +6,7 @@ import numpy as np
 from torch import Tensor
 
 from .._align import second_round, within_covariance
-from .._assess import ReconstructedLinks, peak_weights
+from .._assess import ReconstructedLinks, Yardstick, peak_weights
 from .._graph import HybridGraph, Targets, mutual_edges, nearest
 from .._linalg import softmax, unit_rows
 from .._match import Peaks
@@ -81,12 +81,14 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         weights = peak_weights(counts, first_round, runtime) if query.has_peaks else None
     linked = runtime.index(runtime.thin(hybrid.labels.cpu().numpy(), LINKED_REFERENCE_CELLS))
     branch = Branch(
+        name=problem.name,
         modality=problem.modality,
         recipe=recipe,
         network=problem.network,
         encoder=encoder,
         shift=shift,
         alignment=alignment,
+        yardstick=Yardstick.fit(alignment.mixture, space.expected, recipe.expected_slope),
         landmarks=cells,
         landmark_edges=edges,
         neighbors=landmarks.targets,
@@ -94,7 +96,7 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         anchor_labels=hybrid.labels,
         reference_sizes=runtime.index(problem.sizes),
         classifier=trained.classifier,
-        reconstructed=ReconstructedLinks(trained.reference_logits[linked], hybrid.labels[linked]),
+        reconstructed=ReconstructedLinks.rescaled(trained.reference_logits[linked], hybrid.labels[linked]),
         peaks=query.side.features if isinstance(query.side.features, Peaks) else None,
         peak_weights=weights,
     )

@@ -4,7 +4,7 @@ from ._anchors import filtered_anchors
 from ._cell_graph import cell_graph
 from ._hybrid import HybridGraph, attach
 from ._messages import Graph, choose_backend, dgl_graph
-from ._neighbors import Neighbors, Targets, mutual_edges, mutual_neighbors, nearest
+from ._neighbors import Neighbors, Targets, most_neighbors, mutual_edges, mutual_neighbors, nearest
 
 __all__ = [
     "Graph",
@@ -16,6 +16,7 @@ __all__ = [
     "choose_backend",
     "dgl_graph",
     "filtered_anchors",
+    "most_neighbors",
     "mutual_edges",
     "mutual_neighbors",
     "nearest",

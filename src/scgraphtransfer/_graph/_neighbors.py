@@ -8,6 +8,9 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
+CELLS_PER_NEIGHBOR = 30
+"""A small query gets one neighbour for this many cells, and at least three, or most would be of other types."""
+
 _BLOCK_ENTRIES = {"cpu": 2**21, "cuda": 2**28}
 """How many distances are held at once: what fits a CPU's cache, or a gigabyte of a GPU's memory."""
 
@@ -36,6 +39,11 @@ class Neighbors:
         edges = csr_array((np.ones(len(columns), np.float32), columns, starts), shape=(len(kept), self.n_targets))
         edges.sort_indices()
         return edges
+
+
+def most_neighbors(n_cells: int) -> int:
+    """Bound the neighbours of a query's cells by its size."""
+    return max(n_cells // CELLS_PER_NEIGHBOR, 3)
 
 
 def nearest(points: Tensor, targets: Tensor, k: int) -> Neighbors:

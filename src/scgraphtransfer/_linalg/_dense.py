@@ -61,15 +61,22 @@ def top_eigenvectors(
     values, vectors = torch.linalg.eigh((basis.T @ images).double())
     top = values.argsort(descending=True)[:n_vectors]
     top = top[values[top] > 1e-6 * values.abs().sum() / max(len(values), 1)]
-    return values[top].float(), basis @ vectors[:, top].float()
+    return values[top].float(), _signed(basis @ vectors[:, top].float())
 
 
 def orthonormal_outside(block: Tensor, basis: Tensor) -> Tensor:
     """Find an orthonormal basis of the part of a block that lies outside an orthonormal basis."""
-    for _ in range(2):  # The second pass removes the first one's rounding errors.
+    for again in (False, True):  # The second pass removes the first one's rounding errors.
         size = block.square().sum()
         block = block - basis @ (basis.T @ block)
         values, vectors = torch.linalg.eigh(block.double().T @ block.double())
         kept = values > 1e-10 * size
-        block = block @ (vectors[:, kept] / values[kept].sqrt()).float()
-    return block
+        change = vectors[:, kept] / values[kept].sqrt()
+        # The second pass has equal eigenvalues, so its vectors are a rotation that rounding chose. Undo it.
+        block = block @ (change @ vectors.T if again and kept.all() else change).float()
+    return _signed(block)
+
+
+def _signed(vectors: Tensor) -> Tensor:
+    """Choose the sign of each column, which would otherwise depend on rounding."""
+    return torch.where(vectors.pow(3).sum(0) < 0, -vectors, vectors)

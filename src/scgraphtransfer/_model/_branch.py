@@ -7,7 +7,16 @@ from scipy.sparse import csr_array
 from torch import Tensor
 
 from .._align import Alignment, Description, ShiftEstimator
-from .._assess import Prediction, ReconstructedLinks
+from .._assess import (
+    ACCESSIBILITY,
+    EXPRESSION,
+    Calibration,
+    Prediction,
+    ReconstructedLinks,
+    Signs,
+    Yardstick,
+    read_signs,
+)
 from .._embed import Cells, Encoder
 from .._graph import Targets, attach
 from .._linalg import one_hot, softmax, unit_rows
@@ -24,6 +33,8 @@ SHARED_WEIGHT = 0.5
 class Branch:
     """Labels cells by attaching them to its landmarks, the query cells that it was trained on."""
 
+    name: str
+    """Which modality labels which."""
     modality: int
     """Which of the query's modalities it takes: 0, or 1 for the peaks of a multiome."""
     recipe: Recipe
@@ -31,6 +42,7 @@ class Branch:
     encoder: Encoder
     shift: ShiftEstimator
     alignment: Alignment
+    yardstick: Yardstick
     landmarks: Cells
     landmark_edges: csr_array
     neighbors: Targets
@@ -66,7 +78,7 @@ class Branch:
     def assess(
         self, cells: Cells, description: Description, anchors: csr_array, logits: Tensor, runtime: Runtime
     ) -> Prediction:
-        """Turn the network's output into a prediction."""
+        """Turn the network's output into a prediction, which is not yet calibrated."""
         own = self.recipe.evidence_weight * description.evidence + self.recipe.second_round_weight * cells.peak_scores
         probabilities = softmax(logits + own)
         density, weight = self.reconstructed(logits)
@@ -80,6 +92,19 @@ class Branch:
             anchors=runtime.sparse(anchors) @ one_hot(self.anchor_labels, logits.shape[1]),
             depth=cells.depth,
         )
+
+    @property
+    def calibration(self) -> Calibration:
+        """The weights of the signs. They belong to the package, so a saved model gains when they improve."""
+        return EXPRESSION if self.alignment.counts is None else ACCESSIBILITY
+
+    def signs(self, prediction: Prediction, graph: csr_array) -> Signs:
+        """Measure how well a whole sample, with its own cell graph, fits the reference."""
+        middle = self.alignment.mixture.centres.mean(0).cpu().numpy()
+        scale = self.alignment.extent / (1 if self.landmarks.own is None else SHARED_WEIGHT)
+        points = scale * prediction.embedding[:, : len(middle)] + middle
+        sizes = self.reference_sizes.cpu().numpy()
+        return read_signs(prediction, points, graph, self.yardstick, sizes, smooth=self.alignment.counts is None)
 
     def embedding(self, points: Tensor, own: Tensor | None) -> Tensor:
         """Give the joint embedding of either side's cells."""

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 TYPES_PER_LINEAGE = 3
 STATES_PER_TYPE = 3
-LINEAGE_FEATURES, TYPE_FEATURES, STATE_FEATURES = 0.15, 0.03, 0.1
+LINEAGE_FEATURES, TYPE_FEATURES, STATE_FEATURES = 0.15, 0.08, 0.05
 """The shares of features that a lineage, a type within it, and a state changes."""
 FOLD_CHANGE_SPREAD = 1.2
 """The standard deviation of those changes, on the log scale."""

@@ -1,0 +1,121 @@
+"""Harder and broken versions of the benchmark's tasks, and further tasks made by crossing their sides."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import anndata as ad
+import numpy as np
+import pandas as pd
+from scipy.sparse import csr_matrix
+
+from .tasks import Task, load_task
+
+CROSSED = {
+    "pbmc_stimulated_to_3k": ("pbmc_3k_to_stimulated:query", "pbmc_3k_to_stimulated:reference"),
+    "pbmc_3k_to_sorted": ("pbmc_sorted_to_3k:query", "pbmc_sorted_to_3k:reference"),
+    "pbmc_3k_to_12k": ("pbmc_12k_to_3k:query", "pbmc_12k_to_3k:reference"),
+    "pancreas_smartseq_to_indrop": ("pancreas_indrop_to_smartseq:query", "pancreas_indrop_to_smartseq:reference"),
+    "pancreas_mouse_to_smartseq": ("pancreas_mouse_to_human:reference", "pancreas_indrop_to_smartseq:query"),
+    "pbmc_12k_to_blood_atac": ("pbmc_12k_to_3k:reference", "blood_atac:query"),
+    "pbmc_stimulated_to_blood_atac": ("pbmc_3k_to_stimulated:query", "blood_atac:query"),
+}
+"""The side of a task that serves as the reference, and the one that serves as the query."""
+
+OTHER_TISSUES = {
+    "pancreas_smartseq_to_pbmc_3k": ("pancreas_indrop_to_smartseq:query", "pbmc_12k_to_3k:query"),
+    "pancreas_to_pbmc_stimulated": ("pancreas_human_to_mouse:reference", "pbmc_control_to_stimulated:query"),
+    "pbmc_to_pancreas": ("pbmc_3k_to_indrops:reference", "pancreas_mouse_to_human:query"),
+    "cortex_to_pancreas": ("cortex_atac:reference", "pancreas_human_to_mouse:query"),
+    "pancreas_to_cortex": ("pancreas_mouse_to_human:reference", "cortex_atac:reference"),
+    "pancreas_to_blood_atac": ("pancreas_indrop_to_smartseq:query", "blood_atac_small:query"),
+    "cortex_to_blood_atac": ("cortex_atac:reference", "blood_atac_small:query"),
+    "pbmc_to_forebrain_atac": ("blood_atac:reference", "forebrain_atac:query"),
+    "pancreas_to_cortex_atac": ("pancreas_mouse_to_human:reference", "cortex_atac_small:query"),
+}
+
+_load = cache(load_task)
+
+
+def crossed(folder: Path, name: str) -> Task:
+    """Make one of the tasks in `CROSSED` or `OTHER_TISSUES`."""
+    sides = []
+    for source in (CROSSED | OTHER_TISSUES)[name]:
+        task_name, side = source.split(":")
+        task = _load(folder, task_name)
+        cells, labels = (
+            (task.query, task.truth) if side == "query" else (task.reference, task.reference.obs["cell_type"])
+        )
+        cells = ad.AnnData(cells.X, obs=pd.DataFrame(index=cells.obs_names), var=cells.var)
+        sides.append((cells, labels.astype(str).str.replace(r"Mono$", "monocyte", regex=True)))
+    (reference, labels), (query, truth) = sides
+    reference.obs["cell_type"] = labels.astype("category")
+    genome = task.genome if side == "query" else None
+    return Task(name, "atac" if genome else "rna", reference, query, truth, genome)
+
+
+def types_of(task: Task, at_least: float) -> Iterator[str]:
+    """List the query's known types with at least so many cells, the largest first."""
+    sizes = task.truth[task.known].value_counts()
+    yield from sizes.index[sizes >= at_least]
+
+
+def without_type(task: Task, label: str) -> Task:
+    """Remove a type from the reference."""
+    return replace(task, reference=task.reference[task.reference.obs["cell_type"] != label].copy())
+
+
+def only_type(task: Task, label: str) -> Task:
+    """Keep one type in the query."""
+    return _take(task, np.flatnonzero(task.truth == label))
+
+
+def few_cells(task: Task, n_cells: int) -> Task:
+    """Keep a random part of the query."""
+    return _take(task, np.sort(np.random.default_rng(0).permutation(task.query.n_obs)[:n_cells]))
+
+
+def thinned(task: Task, depth: float) -> Task:
+    """Thin the query's counts to this mean for each cell."""
+    return replace(task, query=thin(task.query, depth))
+
+
+def thin(adata: ad.AnnData, depth: float) -> ad.AnnData:
+    """Thin counts to this mean for each cell."""
+    counts = csr_matrix(adata.X).sorted_indices()
+    kept = min(depth * adata.n_obs / counts.data.sum(), 1)
+    counts.data = np.random.default_rng(0).binomial(counts.data.astype(int), kept).astype(np.float32)
+    counts.eliminate_zeros()
+    return ad.AnnData(counts, obs=adata.obs, var=adata.var)
+
+
+def pooled(task: Task, size: int) -> Task:
+    """Sum query cells of one type, each used once, as a stand-in for deeper data."""
+    order = np.random.default_rng(0).permutation(task.query.n_obs)
+    by_type = [order[task.truth.to_numpy()[order] == label] for label in task.truth.unique()]
+    members = np.concatenate([cells[: len(cells) // size * size] for cells in by_type]).reshape(-1, size)
+    first = _take(task, members[:, 0])
+    first.query.X = sum(csr_matrix(task.query.X)[cells] for cells in members.T)
+    return first
+
+
+def shuffled_genes(task: Task) -> Task:
+    """Give the reference's genes each other's names."""
+    reference = task.reference[:, np.random.default_rng(0).permutation(task.reference.n_vars)].copy()
+    reference.var = task.reference.var
+    return replace(task, reference=reference)
+
+
+def wrong_labels(task: Task, share: float, seed: int) -> Task:
+    """Change a share of the reference's labels to another type at random."""
+    rng, reference = np.random.default_rng(seed), task.reference.copy()
+    labels = reference.obs["cell_type"].cat
+    codes, changed = labels.codes.to_numpy(copy=True), rng.permutation(reference.n_obs)[: int(share * reference.n_obs)]
+    codes[changed] = (codes[changed] + rng.integers(1, len(labels.categories), len(changed))) % len(labels.categories)
+    reference.obs["cell_type"] = pd.Categorical.from_codes(codes, labels.categories)
+    return replace(task, reference=reference)
+
+
+def _take(task: Task, cells: np.ndarray) -> Task:
+    return replace(task, query=task.query[cells].copy(), truth=task.truth.iloc[cells])

@@ -1,0 +1,74 @@
+"""Turn signs into probabilities."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import expit
+
+from ._prediction import Floats, Prediction
+from ._signs import Signs
+
+Reason = dict[str, float]
+"""The weights of some signs, and a `bias`, in a logistic function."""
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Independent reasons for doubt. `python -m benchmarks.calibrate` fits their weights."""
+
+    new: tuple[Reason, ...]
+    """Any of these makes a cell new."""
+    failed: tuple[Reason, ...]
+    """Any of these means that the sample as a whole is misaligned."""
+    confused: Reason
+    """In an aligned sample, the cell is mistaken for another type."""
+    needs_contrast: bool = False
+    """Whether cells are measured against the query's average, so that a query of one type is hard to label."""
+
+    def __call__(self, prediction: Prediction, signs: Signs) -> Prediction:
+        """Set each cell's novelty, and make its top probability the chance that its label is right."""
+        probabilities, counted = prediction.probabilities, prediction.depth > 0
+        right = counted * (1 - chance((*self.failed, self.confused), signs))
+        novelty = (counted * chance(self.new, signs)).astype(np.float32)
+        return replace(prediction, probabilities=_with_top(probabilities, right), novelty=novelty)
+
+
+def chance(reasons: tuple[Reason, ...], signs: Signs) -> Floats:
+    """Find the probability that any of the reasons holds."""
+    scores = (
+        sum(weight * (1 if sign == "bias" else signs[sign]) for sign, weight in reason.items()) for reason in reasons
+    )
+    return np.asarray(1 - math.prod(expit(-score) for score in scores))
+
+
+def _with_top(probabilities: Floats, right: Floats) -> Floats:
+    """Move rows toward certainty or toward a guess, which keeps their order, until they lead a guess by `right`."""
+    n_types, labels = probabilities.shape[1], probabilities.argmax(1)
+    lead = ((probabilities.max(1) - 1 / n_types) / (1 - 1 / n_types)).clip(1e-6, 1 - 1e-6)
+    right = right.clip(min=1e-4)
+    kept = np.minimum(right / lead, (1 - right) / (1 - lead)).astype(np.float32)
+    moved = kept[:, None] * probabilities + np.where(right < lead, (1 - kept) / n_types, 0)[:, None]
+    moved[np.arange(len(labels)), labels] += np.where(right < lead, 0, 1 - kept)
+    return moved
+
+
+EXPRESSION = Calibration(
+    new=(
+        {"bias": -11.36, "faintness": 13.5, "disagreement": -1.46},
+        {"bias": -5.18, "split": 2.92, "separation": 4.08, "reference_share": -1.01},
+        {"bias": 2.81, "sample_misfit": 1.84, "sample_retention": -18.97, "sample_depth": 1.02},
+    ),
+    failed=({"bias": 11.39, "sample_retention": -19.75}, {"bias": 0.26, "sample_misfit": 9.79}),
+    confused={"bias": 1.39, "certainty": -0.41, "reference_cells": -0.09, "disagreement": 0.49},
+)
+
+ACCESSIBILITY = Calibration(
+    new=(
+        {"bias": -5.62, "excess_misfit": 1.09, "anchors": -1.63, "separation": 0.81},
+        {"bias": -2.84, "sample_misfit": 3.93, "sample_depth": 0.79, "separation": 0.72},
+    ),
+    failed=({"bias": 5.84, "sample_misfit": 5.09},),
+    confused={"bias": 4.62, "certainty": -0.34, "misfit": 0.56, "sample_retention": -3.59},
+    needs_contrast=True,
+)

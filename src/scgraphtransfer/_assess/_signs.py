@@ -1,0 +1,80 @@
+"""The signs that a label is wrong, or that a cell is of a new type."""
+
+import numpy as np
+from scipy.sparse import csr_array, eye_array
+
+from .._linalg import row_sums, with_values
+from .._match import Integers, merging
+from ._prediction import Floats, Prediction
+from ._yardstick import Yardstick
+
+Signs = dict[str, Floats | float]
+"""A value for each cell, or one for the whole sample."""
+
+BASELINE = 0.25
+"""Cells are compared with this quantile of the best-fitting ones, so that up to three quarters may be new."""
+
+CORE_POWER = 3
+"""A type's core is the mean of its cells, weighted by their misfit to minus this power."""
+
+
+def read_signs(
+    prediction: Prediction, points: Floats, graph: csr_array, yardstick: Yardstick, sizes: Integers, *, smooth: bool
+) -> Signs:
+    """Measure a sample against the reference, which has `sizes` cells of each type.
+
+    One cell is too noisy to tell, so most signs are of its neighbourhood in `graph`. With `smooth`, so are `points`.
+    Bounds keep each sign within the range on which its weight was fitted.
+    """
+    counted = prediction.depth > 0
+    graph = with_values(graph, counted[graph.indices]) + eye_array(len(points), dtype=np.float32, format="csr")
+    around = with_values(graph, graph.data, 1 / row_sums(graph))
+    votes = around @ prediction.probabilities
+    types, labels = votes.argmax(1), prediction.probabilities.argmax(1)
+    points = (around @ points if smooth else points) @ yardstick.to_unit
+
+    def typical(values: Floats) -> float:
+        return float(values[counted].mean()) if counted.any() else 0.0
+
+    def beyond_baseline(values: Floats) -> Floats:
+        return around @ values - np.quantile(values[counted] if counted.any() else values, BASELINE)
+
+    length = np.linalg.norm(yardstick.contrasts, axis=1) + 1e-12
+    directions = (yardstick.contrasts / length[:, None])[types]
+    along, misfit = _along(points - yardstick.middle, directions)
+    raw_misfit = _along(points - yardstick.origin, directions)[1]
+    retention = np.minimum(along / length[types], 1.2)
+
+    weights = merging(types, len(sizes)).T * (counted * np.exp(-CORE_POWER * misfit))
+    cores = (weights @ points / (weights.sum(1)[:, None] + 1e-20)).astype(np.float32)
+    variance = typical(_squares(points - counted @ points / max(counted.sum(), 1))) + 1e-20
+    separation = np.log(variance / (typical(_squares(points - yardstick.centres[types])) + 1e-20) + 1e-3)
+
+    top = prediction.probabilities.max(1)
+    return {
+        # What the type's markers lack, and how far the cell points away from them.
+        "faintness": beyond_baseline(-retention),
+        "misfit": around @ misfit,
+        "excess_misfit": beyond_baseline(raw_misfit),
+        # How far the cell is from the best-fitting cells with its label.
+        "split": around @ np.log(np.sqrt(_squares(points - cores[types]) / variance) + 0.05),
+        "anchors": np.log(around @ (around @ prediction.anchors.sum(1)) + 0.05),
+        "disagreement": around @ np.log(1.01 - votes.max(1)),
+        "reference_share": around @ np.log(sizes / sizes.mean() + 0.03)[types],
+        "certainty": np.log((top + 1e-3) / (1.001 - top)),
+        "reference_cells": np.log(sizes.clip(1, 200))[labels],
+        "sample_depth": typical(np.log1p(prediction.depth.clip(max=1000))),
+        "sample_misfit": typical(raw_misfit),
+        "sample_retention": typical(retention),
+        "separation": min(float(separation), 1.5 if smooth else 3.0),
+    }
+
+
+def _along(offsets: Floats, directions: Floats) -> tuple[Floats, Floats]:
+    """Find how far each offset goes in its direction, and the logarithm of one less their cosine."""
+    along = np.einsum("ij,ij->i", offsets, directions)
+    return along, np.log(1.01 - along / np.sqrt(_squares(offsets) + 1e-20))
+
+
+def _squares(offsets: Floats) -> Floats:
+    return np.einsum("ij,ij->i", offsets, offsets)
