@@ -59,8 +59,8 @@ EXPRESSION = Calibration(
         {"bias": -5.18, "split": 2.92, "separation": 4.08, "reference_share": -1.01},
         {"bias": 2.81, "sample_misfit": 1.84, "sample_retention": -18.97, "sample_depth": 1.02},
     ),
-    failed=({"bias": 11.39, "sample_retention": -19.75}, {"bias": 0.26, "sample_misfit": 9.79}),
-    confused={"bias": 1.39, "certainty": -0.41, "reference_cells": -0.09, "disagreement": 0.49},
+    failed=({"bias": 14.74, "sample_retention": -24.87}, {"bias": 0.97, "sample_misfit": 6.78, "structure": -8.48}),
+    confused={"bias": 1.05, "certainty": -0.38, "disagreement": 0.56},
 )
 
 ACCESSIBILITY = Calibration(
@@ -69,6 +69,6 @@ ACCESSIBILITY = Calibration(
         {"bias": -2.84, "sample_misfit": 3.93, "sample_depth": 0.79, "separation": 0.72},
     ),
     failed=({"bias": 5.84, "sample_misfit": 5.09},),
-    confused={"bias": 4.62, "certainty": -0.34, "misfit": 0.56, "sample_retention": -3.59},
+    confused={"bias": 2.97, "certainty": -0.35, "misfit": 0.21, "sample_retention": -3.24, "faintness": 2.87},
     needs_contrast=True,
 )

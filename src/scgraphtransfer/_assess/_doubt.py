@@ -13,9 +13,6 @@ FEW_COUNTS = 30
 FEW_CELLS = 50
 """...and else to size if the query has fewer cells than this."""
 
-ONE_TYPE_SEPARATION = 1.0
-"""A query whose `separation` is below this shows no clear types."""
-
 MAX_UNKNOWN_SHARE = 0.75
 """With more new cells than this, too few known ones are left to measure the others against."""
 
@@ -34,6 +31,6 @@ def doubt(prediction: Prediction, signs: Signs, calibration: Calibration) -> str
         cause = "Check that both are of the same tissue, and that their feature names and `genome` are right."
         if len(prediction.depth) < FEW_CELLS:
             cause = f"It has only {len(prediction.depth)} cells, which may be too few. {cause}"
-        elif calibration.needs_contrast and signs["separation"] < ONE_TYPE_SEPARATION:
+        elif calibration.needs_contrast and signs["structure"] < 1:
             cause += " If the query holds one cell type, add cells of others: accessibility is read by contrast."
-    return f"The transfer is in doubt: the query fits the reference's types poorly, so few labels are confident. {cause}"
+    return f"The transfer is in doubt: the query fits the reference poorly, so few labels are confident. {cause}"

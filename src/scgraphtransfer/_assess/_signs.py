@@ -30,7 +30,7 @@ def read_signs(
     graph = with_values(graph, counted[graph.indices]) + eye_array(len(points), dtype=np.float32, format="csr")
     around = with_values(graph, graph.data, 1 / row_sums(graph))
     votes = around @ prediction.probabilities
-    types, labels = votes.argmax(1), prediction.probabilities.argmax(1)
+    types = votes.argmax(1)
     points = (around @ points if smooth else points) @ yardstick.to_unit
 
     def typical(values: Floats) -> float:
@@ -62,10 +62,11 @@ def read_signs(
         "disagreement": around @ np.log(1.01 - votes.max(1)),
         "reference_share": around @ np.log(sizes / sizes.mean() + 0.03)[types],
         "certainty": np.log((top + 1e-3) / (1.001 - top)),
-        "reference_cells": np.log(sizes.clip(1, 200))[labels],
         "sample_depth": typical(np.log1p(prediction.depth.clip(max=1000))),
         "sample_misfit": typical(raw_misfit),
         "sample_retention": typical(retention),
+        # How clearly the sample falls into types, and whether it does at all.
+        "structure": float(np.clip(separation, 0, 1)),
         "separation": min(float(separation), 1.5 if smooth else 3.0),
     }
 

@@ -12,7 +12,7 @@ from ._prediction import Floats, Prediction
 
 CONFIDENT, AMBIGUOUS, UNKNOWN = range(len(RELIABILITY_LEVELS))
 
-MIN_CONFIDENCE = 0.8
+MIN_CONFIDENCE = 0.85
 """A label is confident if it is at least this likely to be right."""
 
 MAX_NOVELTY = 0.5
