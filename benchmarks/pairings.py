@@ -17,7 +17,7 @@ from .tasks import Task
 from .variations import thin
 
 MAX_MOVE, DROPPED_SHARE = 150, 0.2
-THINNED_DEPTHS = (100, 50, 25)
+THINNED_DEPTHS = (100, 60)
 
 
 def own_peaks(adata: ad.AnnData, rng: np.random.Generator) -> ad.AnnData:
@@ -38,9 +38,9 @@ def atac_reference(folder: Path, seed: int) -> Iterator[Row]:
 
 
 def multiomes(folder: Path, seed: int) -> Iterator[Row]:
-    """From the first six libraries of SNARE-seq cortex to the other six."""
+    """From six libraries of SNARE-seq cortex, which the seed chooses, to the other six."""
     rna, atac = (ad.read_h5ad(folder / "data" / f"snare_cortex_{name}.h5ad") for name in ("rna", "atac"))
-    first = rna.obs["batch"].isin(sorted(rna.obs["batch"].unique())[:6])
+    first = rna.obs["batch"].isin(np.random.default_rng(seed).permutation(rna.obs["batch"].cat.categories)[:6])
     ours, theirs = rna.obs["labelled"] & first, rna.obs["labelled"] & ~first
     references = {"RNA": rna[ours].copy(), "ATAC": atac[ours].copy()}
     references["multiome"] = multiome(*references.values())

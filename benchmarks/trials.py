@@ -27,4 +27,4 @@ def trial(method: Method, task: Task, seed: int) -> dict[str, float]:
     """Give a method its own copy of a task, and return its scores, time and memory."""
     fresh = replace(task, reference=task.reference.copy(), query=task.query.copy())
     prediction, usage = measure(lambda: method(fresh, seed))
-    return score(task, prediction) | usage
+    return score(task, prediction) | usage | prediction.attrs

@@ -16,12 +16,12 @@ SAMPLING_SECONDS = 0.01
 
 
 def measure(work: Callable[[], Result]) -> tuple[Result, dict[str, float]]:
-    """Run `work`, and give its `seconds`, `cpu_seconds` and `peak_mb`.
+    """Run `work`, and give its `seconds`, `cpu_seconds`, `peak_mb` and `added_mb`.
 
-    `peak_mb` is the resident memory of the whole process, so it includes libraries and data. A thread samples it,
-    because tracing allocations would slow the work and miss those of torch.
+    `peak_mb` is the resident memory of the whole process, so it includes libraries and data; `added_mb` is its
+    rise. A thread samples it, because tracing allocations would slow the work and miss those of torch.
     """
-    done = Event()
+    done, before = Event(), psutil.Process().memory_info().rss
     with ThreadPoolExecutor(1) as pool:
         peak = pool.submit(_peak_bytes, done)
         wall, cpu = time.perf_counter(), time.process_time()
@@ -30,7 +30,7 @@ def measure(work: Callable[[], Result]) -> tuple[Result, dict[str, float]]:
             usage = {"seconds": time.perf_counter() - wall, "cpu_seconds": time.process_time() - cpu}
         finally:
             done.set()
-    return result, usage | {"peak_mb": peak.result() / 2**20}
+    return result, usage | {"peak_mb": peak.result() / 2**20, "added_mb": (peak.result() - before) / 2**20}
 
 
 def import_seconds(repeats: int = 3) -> float:

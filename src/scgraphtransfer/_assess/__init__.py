@@ -1,10 +1,10 @@
 """The stage that assesses: confidence, novelty and reliability."""
 
-from ._calibration import ACCESSIBILITY, EXPRESSION, Calibration
+from ._calibration import ACCESSIBILITY, EXPRESSION, Calibration, with_lead
 from ._doubt import doubt
 from ._links import ReconstructedLinks
 from ._peak_weights import peak_weights
-from ._prediction import Prediction
+from ._prediction import Floats, Prediction
 from ._signs import Signs, read_signs
 from ._verdict import Verdict
 from ._yardstick import Yardstick
@@ -13,6 +13,7 @@ __all__ = [
     "ACCESSIBILITY",
     "EXPRESSION",
     "Calibration",
+    "Floats",
     "Prediction",
     "ReconstructedLinks",
     "Signs",
@@ -21,4 +22,5 @@ __all__ = [
     "doubt",
     "peak_weights",
     "read_signs",
+    "with_lead",
 ]

@@ -31,7 +31,7 @@ class Calibration:
         probabilities, counted = prediction.probabilities, prediction.depth > 0
         right = counted * (1 - chance((*self.failed, self.confused), signs))
         novelty = (counted * chance(self.new, signs)).astype(np.float32)
-        return replace(prediction, probabilities=_with_top(probabilities, right), novelty=novelty)
+        return replace(prediction, probabilities=with_lead(probabilities, right), novelty=novelty)
 
 
 def chance(reasons: tuple[Reason, ...], signs: Signs) -> Floats:
@@ -42,7 +42,7 @@ def chance(reasons: tuple[Reason, ...], signs: Signs) -> Floats:
     return np.asarray(1 - math.prod(expit(-score) for score in scores))
 
 
-def _with_top(probabilities: Floats, right: Floats) -> Floats:
+def with_lead(probabilities: Floats, right: Floats) -> Floats:
     """Move rows toward certainty or toward a guess, which keeps their order, until they lead a guess by `right`."""
     n_types, labels = probabilities.shape[1], probabilities.argmax(1)
     lead = ((probabilities.max(1) - 1 / n_types) / (1 - 1 / n_types)).clip(1e-6, 1 - 1e-6)

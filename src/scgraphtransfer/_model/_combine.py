@@ -7,22 +7,30 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from .._assess import Prediction
+from .._assess import Floats, Prediction, with_lead
 from .._match import Integers
+
+PEAKS_WEIGHT = 0.4
+"""How much a cell's ATAC counts beside its RNA. It is smoothed over neighbours, and so blurs related types."""
 
 _SMALLEST = 1e-6
 
 
 def of_one_modality(predictions: list[Prediction]) -> Prediction:
-    """Average the views of a multiome reference's modalities. They see the same counts, so are not multiplied."""
+    """Join the views of a multiome reference's two modalities."""
     first = predictions[0]
     if len(predictions) == 1:
         return first
     averaged: dict[str, Any] = {
-        name: np.mean([getattr(p, name) for p in predictions], 0)
-        for name in ("probabilities", "novelty", "density", "weight")
+        name: np.mean([getattr(p, name) for p in predictions], 0) for name in ("novelty", "density", "weight")
     }
-    return replace(first, anchors=np.sum([p.anchors for p in predictions], 0), **averaged)
+    views = [prediction.probabilities for prediction in predictions]
+    joint = _product(views, [view.mean(0) for view in views], np.ones((len(views), 1), np.float32))
+    # Both views rest on the same counts, so their agreement picks the label but adds no confidence.
+    confidence = np.take_along_axis(np.mean(views, 0), joint.argmax(1)[:, None], 1)[:, 0]
+    guess = 1 / joint.shape[1]
+    probabilities = with_lead(joint, (confidence - guess) / (1 - guess))
+    return replace(first, probabilities=probabilities, anchors=np.sum([p.anchors for p in predictions], 0), **averaged)
 
 
 def of_a_multiome(
@@ -35,12 +43,10 @@ def of_a_multiome(
     has = np.stack([rna.depth > 0, atac.depth > 0])
     both, n_present = has.all(0), np.maximum(has.sum(0, dtype=np.float32), 1)
 
-    # Each modality's probabilities already hold the composition as a prior, which must count only once.
-    prior = np.mean([prediction.probabilities.mean(0) for prediction in predictions], 0)
-    logs = np.log(np.stack([rna.probabilities, atac.probabilities]) + _SMALLEST) - np.log(prior + _SMALLEST)
-    probabilities = softmax(np.log(prior + _SMALLEST) + (has[:, :, None] * logs).sum(0), axis=1)
+    weights = has * np.stack([np.ones(n_cells), np.where(both, PEAKS_WEIGHT, 1)])
+    compositions = [prediction.probabilities.mean(0) for prediction in predictions]
     joint = Prediction(
-        probabilities=probabilities.astype(np.float32),
+        probabilities=_product([rna.probabilities, atac.probabilities], compositions, weights),
         novelty=(rna.novelty + atac.novelty) / n_present,
         embedding=np.hstack([rna.embedding, atac.embedding]),
         position=np.hstack([rna.embedding, atac.embedding]),
@@ -50,3 +56,11 @@ def of_a_multiome(
         depth=rna.depth + atac.depth,
     )
     return joint, ~both | (rna.probabilities.argmax(1) == atac.probabilities.argmax(1))
+
+
+def _product(views: list[Floats], compositions: list[Floats], weights: Floats) -> Floats:
+    """Multiply probabilities, as views by cells of `weights` say. Each holds the composition, which must count once."""
+    logs = np.log(np.mean(compositions, 0) + _SMALLEST)
+    for view, composition, weight in zip(views, compositions, weights, strict=True):
+        logs = logs + weight[:, None] * np.log((view + _SMALLEST) / (composition + _SMALLEST))
+    return softmax(logs, axis=1).astype(np.float32)
