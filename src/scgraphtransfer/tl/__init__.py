@@ -1,6 +1,7 @@
 """Tools: transfer labels, and work with the result."""
 
 from ._annotate_peaks import annotate_peaks
+from ._check_reference import check_reference
 from ._cnv_scores import cnv_scores
 from ._fit import fit
 from ._label_clusters import label_clusters
@@ -12,6 +13,7 @@ from ._transfer_labels import transfer_labels
 
 __all__ = [
     "annotate_peaks",
+    "check_reference",
     "cnv_scores",
     "fit",
     "label_clusters",
