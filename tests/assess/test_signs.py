@@ -1,0 +1,59 @@
+import numpy as np
+import pytest
+import torch
+
+from scgraphtransfer._align import Expectation, Mixture
+from scgraphtransfer._assess import ACCESSIBILITY, EXPRESSION, Yardstick, read_signs
+from scgraphtransfer._graph import cell_graph
+
+CENTRES = 8 * torch.eye(4, 10)
+EXPECTED = Expectation(CENTRES, torch.eye(10), torch.full((4,), 100.0))
+LABELS = np.arange(400) % 4
+
+
+def yardstick_of(centres, slope=1.0):
+    return Yardstick.fit(Mixture(centres, torch.eye(10), torch.zeros(4)), EXPECTED, slope)
+
+
+@pytest.fixture
+def signs_of(prediction_of):
+    """Measure cells that lie around the given places and are labelled by `LABELS`."""
+
+    def signs_of(places, **fields):
+        points = places + torch.randn(places.shape, generator=torch.Generator().manual_seed(0))
+        prediction = prediction_of(0.01 + 0.96 * np.eye(4)[LABELS], **fields)
+        graph, sizes = cell_graph(points, 10), np.full(4, 100)
+        return read_signs(prediction, points.numpy(), graph, yardstick_of(CENTRES), sizes, smooth=True)
+
+    return signs_of
+
+
+def test_the_yardstick_follows_a_shift_and_a_slope_but_not_one_type():
+    moved = yardstick_of(0.5 * CENTRES + 3, slope=0.5)
+    np.testing.assert_allclose(moved.middle + moved.contrasts, moved.centres, atol=1e-4)
+    strayed = yardstick_of(torch.cat([CENTRES[:3], 8 * torch.eye(10)[9:]]))
+    misses = np.linalg.norm(strayed.middle + strayed.contrasts - strayed.centres, axis=1)
+    assert misses[3] > 1.5 * misses[:3].max()
+
+
+def test_cells_that_point_away_from_their_type_stand_out(signs_of):
+    places, new = CENTRES[LABELS], (LABELS == 0) & (np.arange(400) < 120)
+    places[new] = 0.5 * CENTRES[0] + 8 * torch.eye(10)[9]
+    signs = signs_of(places)
+    for name in ("faintness", "misfit", "excess_misfit", "split"):
+        assert signs[name][new].min() > np.quantile(signs[name][~new], 0.95), name
+
+
+def test_a_sample_without_the_types_fits_worse(signs_of):
+    good, bad = signs_of(CENTRES[LABELS]), signs_of(CENTRES.mean(0).expand(400, -1))
+    assert good["sample_retention"] > 0.9 > 0.3 > bad["sample_retention"]
+    assert good["sample_misfit"] < bad["sample_misfit"] - 1
+    assert good["separation"] > bad["separation"] + 1
+
+
+@pytest.mark.parametrize("calibration", [EXPRESSION, ACCESSIBILITY])
+@pytest.mark.parametrize("depth", [0, 500])
+def test_every_weight_has_a_finite_sign_even_without_counts(signs_of, calibration, depth):
+    signs = signs_of(CENTRES[LABELS], depth=np.full(400, depth))
+    assert set().union(*calibration.new, *calibration.failed, calibration.confused) - {"bias"} <= signs.keys()
+    assert all(np.isfinite(values).all() for values in signs.values())
