@@ -1,7 +1,6 @@
 """Run the tasks of a benchmark folder, and print the scores beside those of other tools."""
 
 import argparse
-import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
@@ -10,6 +9,7 @@ from pathlib import Path
 import pandas as pd
 
 from . import peers, report
+from .command import parser_for
 from .tasks import Task, list_tasks, load_task
 from .trials import Method, transfer, trial
 from .usage import import_seconds
@@ -20,10 +20,7 @@ HARMONY = "harmony, this run"
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     """Read the command line, leaving the names of the chosen tasks in `tasks`."""
-    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    data = os.environ.get("SGT_DATA")
-    default = Path(data, "benchmark") if data else None
-    parser.add_argument("folder", nargs="?", type=Path, default=default, help="default: $SGT_DATA/benchmark")
+    parser = parser_for("benchmarks", __doc__)
     parser.add_argument("--tasks", nargs="+", metavar="TASK", help="run only these tasks")
     parser.add_argument("--groups", nargs="+", metavar="GROUP", help="run only the tasks of these groups")
     parser.add_argument("--seeds", nargs="+", metavar="SEED", type=int, default=[0], help="default: 0")
@@ -33,8 +30,6 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--out", type=Path, metavar="TSV", help="write a row for each task, method and seed")
     args = parser.parse_args(argv)
 
-    if args.folder is None or not (args.folder / "tasks.tsv").is_file():
-        parser.error("name a folder that holds tasks.tsv, or set SGT_DATA to the one above it")
     table = list_tasks(args.folder).reset_index()
     for column, chosen in (("group", args.groups), ("task", args.tasks)):
         if chosen:

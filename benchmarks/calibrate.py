@@ -1,9 +1,6 @@
 """Fit the weights of confidence and novelty, and check them with each tissue left out."""
 
-import argparse
-import os
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +12,7 @@ from scgraphtransfer._assess._calibration import Reason, chance
 from scgraphtransfer._assess._verdict import MAX_NOVELTY, MIN_CONFIDENCE
 
 from .calibration_trials import collect
+from .command import parser_for
 
 TISSUES = {"pancreas": "pancreas", "cortex": "brain", "forebrain": "brain", "a549": "cell line"}
 """By the first word of a task's name. The others are blood."""
@@ -25,7 +23,7 @@ NOT_NEW = ("activated T", "other immune")
 TRIAL_WEIGHTS = {"plain": 1, "unknown": 1, "left out": 0.15, "one type": 0.3, "thinned": 0.4, "few cells": 0.3}
 TRIAL_WEIGHTS |= {"shuffled": 0.5, "other tissue": 0.5}
 
-NEW_SHARE = 0.2
+NEW_SHARE = 0.25
 """The share of new cells that novelty assumes."""
 
 PENALTY = 2e-4
@@ -105,9 +103,7 @@ def check(start: Calibration, cells: pd.DataFrame) -> tuple[Calibration, pd.Data
 
 def main() -> None:
     """Run the command."""
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.calibrate", description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(os.environ.get("SGT_DATA", "."), "benchmark"))
-    cells = collect(parser.parse_args().folder)
+    cells = collect(parser_for("benchmarks.calibrate", __doc__).parse_args().folder)
     for name, start, is_atac in (("EXPRESSION", EXPRESSION, False), ("ACCESSIBILITY", ACCESSIBILITY, True)):
         fitted, scores = check(start, cells[cells["atac"] == is_atac])
         print(f"{name} = {fitted}\n\n{scores.groupby(['kind', 'fitted on']).mean().round(3).to_string()}\n")

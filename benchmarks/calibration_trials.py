@@ -11,6 +11,7 @@ import pandas as pd
 
 from scgraphtransfer._model import Branch
 
+from . import large
 from . import variations as vary
 from .tasks import Task, list_tasks, load_task
 from .trials import transfer
@@ -38,6 +39,7 @@ def trials(folder: Path) -> Iterator[tuple[str, str, Task]]:
     tasks += [
         replace(vary.pooled(t, 5), name=f"{t.name}_pooled") for t in tasks if t.name in ("blood_atac", "cortex_atac")
     ]
+    tasks += [large.large_task(source, folder, large.CACHE, n_query=10_000) for source in (large.RNA, large.ATAC)]
     for task in tasks:
         yield "unknown" if task.group == "unknown" else "plain", "", task
         if task.group in ("rna", "atac") and not task.name.endswith(("_small", "_skewed")):

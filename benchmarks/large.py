@@ -6,6 +6,7 @@ on them only guards against regressions.
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from tempfile import gettempdir
 
 import anndata as ad
 import h5py
@@ -20,6 +21,9 @@ POOL = 4
 
 RARE_SHARE = 0.002
 """The share of the query that its rare type has, if one is asked for."""
+
+CACHE = Path(gettempdir(), "scgraphtransfer-benchmarks")
+"""Where the large inputs are kept between runs. All of them take 15 GB."""
 
 _CELLS_PER_CHUNK = 2000
 

@@ -1,7 +1,5 @@
 """Compare the networks on a query of genes and a query of peaks, and print a Markdown table."""
 
-import argparse
-import os
 import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
@@ -13,6 +11,7 @@ import pandas as pd
 from scgraphtransfer._train import LAYERS
 
 from . import large
+from .command import parser_for
 from .scoring import score
 from .tasks import load_task
 from .trials import transfer, trial
@@ -65,10 +64,7 @@ def table(results: pd.DataFrame) -> str:
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run the command."""
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.networks", description=__doc__)
-    data = os.environ.get("SGT_DATA")
-    default = Path(data, "benchmark") if data else None
-    parser.add_argument("folder", nargs="?", type=Path, default=default, help="default: $SGT_DATA/benchmark")
+    parser = parser_for("benchmarks.networks", __doc__)
     parser.add_argument("--seeds", nargs="+", metavar="SEED", type=int, default=[0, 1, 2], help="default: 0 1 2")
     parser.add_argument(
         "--large",
@@ -76,8 +72,6 @@ def main(argv: Sequence[str] | None = None) -> None:
         help=f"also run {LARGE_CELLS:,} cells of each kind, from 4 GB of temporary files",
     )
     args = parser.parse_args(argv)
-    if args.folder is None or not (args.folder / "tasks.tsv").is_file():
-        parser.error("name a folder that holds tasks.tsv, or set SGT_DATA to the one above it")
 
     rows = list(run(args.folder, args.seeds))
     if args.large:

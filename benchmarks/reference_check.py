@@ -1,7 +1,5 @@
 """Plant wrong labels and split types in real references, and print what `check_reference` finds, in Markdown."""
 
-import argparse
-import os
 import sys
 import time
 from collections.abc import Sequence
@@ -13,6 +11,7 @@ import pandas as pd
 
 import scgraphtransfer as sgt
 
+from .command import parser_for
 from .tasks import Task, load_task
 from .variations import wrong_labels
 
@@ -91,14 +90,9 @@ def table(results: pd.DataFrame) -> str:
 
 def main(argv: Sequence[str] | None = None) -> None:
     """Run the command."""
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.reference_check", description=__doc__)
-    data = os.environ.get("SGT_DATA")
-    default = Path(data, "benchmark") if data else None
-    parser.add_argument("folder", nargs="?", type=Path, default=default, help="default: $SGT_DATA/benchmark")
+    parser = parser_for("benchmarks.reference_check", __doc__)
     parser.add_argument("--seeds", nargs="+", metavar="SEED", type=int, default=[0], help="default: 0")
     args = parser.parse_args(argv)
-    if args.folder is None or not (args.folder / "tasks.tsv").is_file():
-        parser.error("name a folder that holds tasks.tsv, or set SGT_DATA to the one above it")
 
     results = {}
     for name, source in REFERENCES.items():

@@ -8,7 +8,6 @@ from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
-from tempfile import gettempdir
 
 import psutil
 import torch
@@ -18,14 +17,11 @@ from scgraphtransfer._graph import cell_graph, nearest
 
 from . import peers
 from .command import Row, run_sections
-from .large import ATAC, RNA, Source, large_task
+from .large import ATAC, CACHE, RNA, Source, large_task
 from .tasks import list_tasks, load_task
 from .trials import Method, transfer, trial
 from .usage import measure
 from .variations import few_cells
-
-CACHE = Path(gettempdir(), "scgraphtransfer-benchmarks")
-"""Where the large inputs are kept between runs. They take 15 GB."""
 
 WARM_UP_CELLS = 500
 RECALL_CELLS = 2000

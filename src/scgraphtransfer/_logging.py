@@ -9,7 +9,8 @@ logger = logging.getLogger("scgraphtransfer")
 
 
 def warn(message: str) -> None:
-    """Issue a `UserWarning` from the first line outside this package."""
+    """Issue a `UserWarning` from the line that called this package."""
     package = Path(__file__).parent
     inside = [Path(frame.filename).is_relative_to(package) for frame in inspect.stack(context=0)]
-    warnings.warn(message, UserWarning, stacklevel=inside.index(False) + 1)
+    # Libraries' frames, such as torch's decorators, may lie between the package's own.
+    warnings.warn(message, UserWarning, stacklevel=len(inside) - inside[::-1].index(True) + 1)

@@ -12,7 +12,7 @@ LABELS = np.arange(400) % 4
 
 
 def yardstick_of(centres, slope=1.0):
-    return Yardstick.fit(Mixture(centres, torch.eye(10), torch.zeros(4)), EXPECTED, slope)
+    return Yardstick.fit(Mixture(centres, torch.eye(10), torch.zeros(4)), EXPECTED, slope, 1.0)
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@
 from ._activity import ActivitySpace
 from ._alignment import Alignment, Description, smoothed
 from ._cca import canonical_vectors
-from ._cleaning import cleaned_labels
+from ._cleaning import cleaned_labels, label_log_likelihoods
 from ._displacement import Expectation, fit_mixture
 from ._evidence import CountEvidence
 from ._mixture import Mixture, within_covariance
@@ -21,6 +21,7 @@ __all__ = [
     "canonical_vectors",
     "cleaned_labels",
     "fit_mixture",
+    "label_log_likelihoods",
     "second_round",
     "shift_cells",
     "smoothed",

@@ -27,6 +27,11 @@ def noise_rate(guesses: Tensor, labels: Tensor, n_types: int) -> float:
     return float(others.median(1).values.sum() * (n_types - 1) / len(labels))
 
 
+def label_log_likelihoods(given: Tensor, rate: float) -> Tensor:
+    """Find how likely a cell of each type is to get the `given` label, if this `rate` of labels is wrong at random."""
+    return (given * (1 - rate) + (1 - given) * rate / (given.shape[1] - 1)).log()
+
+
 def cleaned_labels(points: Tensor, labels: Tensor, n_types: int) -> Tensor | None:
     """Correct the labels, or return None if there is no sign of random errors."""
     given = one_hot(labels, n_types)
@@ -40,7 +45,7 @@ def cleaned_labels(points: Tensor, labels: Tensor, n_types: int) -> Tensor | Non
     for _ in range(N_ROUNDS):
         rate = min(max(rate, 1e-3), 0.99 * (1 - 1 / n_types))
         mixture = Mixture.of(points, memberships)
-        label_likelihood = (given * (1 - rate) + (1 - given) * rate / (n_types - 1)).log()
+        label_likelihood = label_log_likelihoods(given, rate)
         memberships = (mixture.log_likelihoods(points) + mixture.log_shares + label_likelihood).softmax(1)
         rate = 1 - float((memberships * given).sum(1).mean())
     return memberships.argmax(1)

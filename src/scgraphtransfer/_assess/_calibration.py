@@ -55,20 +55,20 @@ def with_lead(probabilities: Floats, right: Floats) -> Floats:
 
 EXPRESSION = Calibration(
     new=(
-        {"bias": -11.36, "faintness": 13.5, "disagreement": -1.46},
-        {"bias": -5.18, "split": 2.92, "separation": 4.08, "reference_share": -1.01},
-        {"bias": 2.81, "sample_misfit": 1.84, "sample_retention": -18.97, "sample_depth": 1.02},
+        {"bias": -9.69, "faintness": 12.87, "disagreement": -1.12, "anchors": -0.59},
+        {"bias": -4.97, "split": 2.85, "separation": 3.95, "reference_share": -0.96},
+        {"bias": 3.04, "sample_misfit": 1.94, "sample_retention": -19.55, "sample_depth": 1.07},
     ),
-    failed=({"bias": 14.74, "sample_retention": -24.87}, {"bias": 0.97, "sample_misfit": 6.78, "structure": -8.48}),
-    confused={"bias": 1.05, "certainty": -0.38, "disagreement": 0.56},
+    failed=({"bias": 14.12, "sample_retention": -23.85}, {"bias": 0.95, "sample_misfit": 6.93, "structure": -8.16}),
+    confused={"bias": 1.0, "certainty": -0.38, "disagreement": 0.55},
 )
 
 ACCESSIBILITY = Calibration(
     new=(
-        {"bias": -5.62, "excess_misfit": 1.09, "anchors": -1.63, "separation": 0.81},
-        {"bias": -2.84, "sample_misfit": 3.93, "sample_depth": 0.79, "separation": 0.72},
+        {"bias": -5.08, "excess_misfit": 0.89, "anchors": -1.46, "separation": 0.97},
+        {"bias": -2.14, "sample_misfit": 3.48, "sample_depth": 0.58, "separation": 0.22},
     ),
-    failed=({"bias": 5.84, "sample_misfit": 5.09},),
-    confused={"bias": 2.97, "certainty": -0.35, "misfit": 0.21, "sample_retention": -3.24, "faintness": 2.87},
+    failed=({"bias": 5.99, "sample_misfit": 5.0},),
+    confused={"bias": 3.03, "certainty": -0.37, "misfit": 0.24, "sample_retention": -3.04, "faintness": 2.87},
     needs_contrast=True,
 )

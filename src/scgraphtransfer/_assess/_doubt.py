@@ -22,15 +22,13 @@ def doubt(prediction: Prediction, signs: Signs, calibration: Calibration) -> str
     depth, unknown = float(np.median(prediction.depth)), float(np.mean(prediction.novelty > MAX_NOVELTY))
     if chance(calibration.failed, signs) <= 1 - MIN_CONFIDENCE and unknown <= MAX_UNKNOWN_SHARE:
         return None
+    advice = ["Check that both are of the same tissue, and that their feature names and `genome` are right."]
     if depth < FEW_COUNTS:
-        cause = (
-            f"Its median cell has only {depth:.0f} counts in the features that the two share. Remove empty droplets, "
-            "and pass all genes or peaks rather than a selection."
-        )
-    else:
-        cause = "Check that both are of the same tissue, and that their feature names and `genome` are right."
-        if len(prediction.depth) < FEW_CELLS:
-            cause = f"It has only {len(prediction.depth)} cells, which may be too few. {cause}"
-        elif calibration.needs_contrast and signs["structure"] < 1:
-            cause += " If the query holds one cell type, add cells of others: accessibility is read by contrast."
-    return f"The transfer is in doubt: the query fits the reference poorly, so few labels are confident. {cause}"
+        found = f"Its median cell has only {depth:.0f} counts in the features that the two share."
+        advice[:0] = found, "Remove empty droplets, and pass all genes or peaks rather than a selection."
+    elif len(prediction.depth) < FEW_CELLS:
+        advice.insert(0, f"It has only {len(prediction.depth)} cells, which may be too few.")
+    elif calibration.needs_contrast and signs["structure"] < 1:
+        advice.append("If the query holds one cell type, add cells of others: accessibility is read by contrast.")
+    problem = "The transfer is in doubt: the query fits the reference poorly, so few labels are confident."
+    return " ".join([problem, *advice])

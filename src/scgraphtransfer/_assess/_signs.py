@@ -58,7 +58,7 @@ def read_signs(
         "excess_misfit": beyond_baseline(raw_misfit),
         # How far the cell is from the best-fitting cells with its label.
         "split": around @ np.log(np.sqrt(_squares(points - cores[types]) / variance) + 0.05),
-        "anchors": np.log(around @ (around @ prediction.anchors.sum(1)) + 0.05),
+        "anchors": np.log(around @ (around @ prediction.anchors.sum(1)) / yardstick.anchor_supply + 0.07),
         "disagreement": around @ np.log(1.01 - votes.max(1)),
         "reference_share": around @ np.log(sizes / sizes.mean() + 0.03)[types],
         "certainty": np.log((top + 1e-3) / (1.001 - top)),

@@ -44,5 +44,6 @@ class Verdict:
         def agrees(scores: Floats) -> NDArray[np.bool_]:
             return scores[np.arange(len(label)), label] >= scores.max(1)
 
-        trusted = agrees(prediction.density) & agrees(prediction.weight) & (prediction.depth > 0)
+        trusted = agrees(prediction.density) & agrees(prediction.weight)
+        trusted &= prediction.density.any(1) & (prediction.depth > 0)
         return cls(label, prediction.probabilities.max(1), np.where(trusted, CONFIDENT, AMBIGUOUS))

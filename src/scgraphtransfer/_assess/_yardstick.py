@@ -30,9 +30,11 @@ class Yardstick:
     """Where the middle would be with no shift."""
     centres: Floats
     """Where the alignment put each type."""
+    anchor_supply: float
+    """From 0 to 1: how the anchors of a known cell fall where the query's cells outnumber the reference's."""
 
     @classmethod
-    def fit(cls, mixture: Mixture, expected: Expectation, slope: float) -> Self:
+    def fit(cls, mixture: Mixture, expected: Expectation, slope: float, nodes_per_cell: float) -> Self:
         """Compare the fitted mixture with the `expected` one, whose `slope` is the first guess."""
         to_unit = whitening(expected.shape)
         known, found = expected.centres @ to_unit, mixture.centres @ to_unit
@@ -45,4 +47,5 @@ class Yardstick:
         fitted = max(float((along + prior * slope) / (length + prior).clamp(min=1e-20)), 0.05)
         middle = shares @ found + fitted * (average - shares @ known)
         fields = to_unit, fitted * (known - average), middle, slope * average, found
-        return cls(*(values.cpu().numpy() for values in fields))
+        unit, contrasts, shifted, origin, centres = (values.cpu().numpy() for values in fields)
+        return cls(unit, contrasts, shifted, origin, centres, min(nodes_per_cell, 1) ** 0.5)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from scipy.sparse import eye_array
 from torch import Tensor
 
-from .._align import Mixture
+from .._align import Mixture, label_log_likelihoods
 from .._embed import Projection
 from .._linalg import one_hot, unit_rows
 from .._match import Integers, Peaks
@@ -33,12 +33,6 @@ N_ROUNDS = 2
 
 MIN_DOUBT = 0.7
 """A cell looks mislabelled if its label is at least this likely to be wrong."""
-
-MIN_GAP = 5.0
-"""Between only two types, honest confusion looks like random errors, and cleaning them would invent a difference.
-
-So it is trusted only if it leaves the two this many standard deviations apart.
-"""
 
 RIDGES = (10.0, 0.1, 0.1)
 """The types are described once with each of these ridges, each time with the corrections that the last one found.
@@ -107,15 +101,8 @@ class _Judge:
 
     def _joint(self, scores: Tensor, labels: Tensor) -> Tensor:
         """Find the log-probability that a cell with these scores is of each type and was given its label."""
-        given, rate = one_hot(labels, scores.shape[1]), self.error_rate
-        of_label = given * (1 - rate) + (1 - given) * rate / (scores.shape[1] - 1)
-        return (self.sharpness * scores + self.types.log_shares).log_softmax(1) + of_label.log()
-
-
-def _gap(embedded: Embedded, runtime: Runtime) -> float:
-    """Find the distance between two types, in standard deviations within them."""
-    types = Mixture.of(embedded.points, one_hot(runtime.index(embedded.labels), 2))
-    return float(((types.centres[0] - types.centres[1]) @ types.whitening).norm())
+        of_label = label_log_likelihoods(one_hot(labels, scores.shape[1]), self.error_rate)
+        return (self.sharpness * scores + self.types.log_shares).log_softmax(1) + of_label
 
 
 def judge_reference(side: Side, labels: Integers, n_types: int, limit: int | None, runtime: Runtime) -> Opinions:
@@ -125,8 +112,6 @@ def judge_reference(side: Side, labels: Integers, n_types: int, limit: int | Non
     sample = Sample.draw(side, labels, n_types, every, limit, runtime)
 
     embedded, plain = embed_reference(sample, None, recipe, runtime), recipe.replace(clean_labels=False)
-    if n_types == 2 and _gap(embedded, runtime) < MIN_GAP:
-        embedded = embed_reference(sample, None, plain, runtime)
     corrected = embedded.labels
     for ridge in RIDGES:
         if sample.has_peaks:  # Their embedding does not depend on the labels.

@@ -7,13 +7,19 @@ import numpy as np
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from .._align import cleaned_labels
+from .._align import Mixture, cleaned_labels
 from .._embed import Moments, Subspace, binarise, marker_genes, root_shares, spectral_loadings
-from .._linalg import unit_rows
+from .._linalg import one_hot, unit_rows
 from .._match import Integers, Peaks
 from .._read import Side
 from .._recipe import Recipe
 from .._runtime import Runtime
+
+MIN_GAP = 5.0
+"""Between only two types, honest confusion looks like random errors, and cleaning them would invent a difference.
+
+So it is trusted only if it leaves the two this many standard deviations apart.
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +47,7 @@ class Sample:
         if (empty := np.diff(counts.indptr) == 0).any():
             cells, counts = cells[~empty], counts[~empty]
         if len(np.unique(labels[cells])) < 2:
-            raise ValueError("Fewer than two of the reference's types have counts in the features that the query has.")
+            raise ValueError("Fewer than two of the reference's types have counts in the features that are used.")
         batches = None if side.batches is None else side.batches[cells]
         return cls(cells, counts, labels[cells], n_types, batches, has_peaks)
 
@@ -93,4 +99,13 @@ def embed_reference(sample: Sample, query: csr_array | None, recipe: Recipe, run
     if not recipe.clean_labels:
         return embedded
     cleaned = cleaned_labels(embedded.points, runtime.index(sample.labels), sample.n_types)
-    return embedded if cleaned is None else embed(cleaned.cpu().numpy())
+    if cleaned is None:
+        return embedded
+    again = embed(cleaned.cpu().numpy())
+    return embedded if sample.n_types == 2 and _gap(again, runtime) < MIN_GAP else again
+
+
+def _gap(embedded: Embedded, runtime: Runtime) -> float:
+    """Find the distance between two types, in standard deviations within them."""
+    types = Mixture.of(embedded.points, one_hot(runtime.index(embedded.labels), 2))
+    return float(((types.centres[0] - types.centres[1]) @ types.whitening).norm())

@@ -88,7 +88,7 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         encoder=encoder,
         shift=shift,
         alignment=alignment,
-        yardstick=Yardstick.fit(alignment.mixture, space.expected, recipe.expected_slope),
+        yardstick=Yardstick.fit(alignment.mixture, space.expected, recipe.expected_slope, len(nodes) / len(cells)),
         landmarks=cells,
         landmark_edges=edges,
         neighbors=landmarks.targets,

@@ -127,4 +127,5 @@ def mutual_neighbors(first: Tensor, second: Tensor, k: int) -> csr_array:
 def mutual_edges(points: Tensor, k: int) -> csr_array:
     """Link the cells of one set that are among each other's `k` nearest, themselves included."""
     targets, neighbors = Targets.among_themselves(points, k)
-    return targets.accept(neighbors, itself=False)
+    edges = targets.accept(neighbors, itself=False)
+    return edges.minimum(edges.T)  # The allowance for rounding can admit a link in one direction only.

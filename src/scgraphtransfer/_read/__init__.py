@@ -3,6 +3,7 @@
 from ._bed import read_intervals
 from ._containers import (
     Container,
+    find_modality,
     find_query,
     find_result,
     find_side,
@@ -33,6 +34,7 @@ __all__ = [
     "as_categorical",
     "base_content",
     "chunks",
+    "find_modality",
     "find_query",
     "find_result",
     "find_side",

@@ -90,12 +90,12 @@ def rows_in_parent(parent: MuData, adata: AnnData) -> Integers:
 def _both_modalities(mdata: MuData, reference_mod: str, query_mod: str) -> list[AnnData]:
     if reference_mod == query_mod:
         raise ValueError(f"`reference_mod` and `query_mod` are both {query_mod!r}. They must name two modalities.")
-    return [_modality(mdata, reference_mod, "reference_mod"), _modality(mdata, query_mod, "query_mod")]
+    return [find_modality(mdata, reference_mod, "reference_mod"), find_modality(mdata, query_mod, "query_mod")]
 
 
 def find_query(data: AnnData | MuData, query_mod: str) -> tuple[AnnData, MuData | None]:
     """Return the query, and the MuData that holds it, if one does."""
-    return (data, None) if isinstance(data, AnnData) else (_modality(data, query_mod, "query_mod"), data)
+    return (data, None) if isinstance(data, AnnData) else (find_modality(data, query_mod, "query_mod"), data)
 
 
 def find_result(data: AnnData | MuData, keys: Keys, query_mod: str) -> tuple[AnnData | MuData, MuData | None]:
@@ -109,7 +109,7 @@ def find_result(data: AnnData | MuData, keys: Keys, query_mod: str) -> tuple[Ann
     return labelled, parent
 
 
-def _modality(mdata: MuData, name: str, option: str) -> AnnData:
+def find_modality(mdata: MuData, name: str, option: str) -> AnnData:
     require_mudata(mdata)
     if name not in mdata.mod:
         raise ValueError(

@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 from anndata import AnnData
 
-from .._read import read_labels, read_side
-from .._read._containers import _modality
+from .._read import find_modality, read_labels, read_side
 from .._recipe import Recipe
 
 if TYPE_CHECKING:
@@ -138,7 +137,7 @@ def check_reference(
     from .._runtime import Runtime, seed_from
 
     parent = None if isinstance(reference, AnnData) else reference
-    adata = reference if parent is None else _modality(parent, reference_mod, "reference_mod")
+    adata = reference if parent is None else find_modality(parent, reference_mod, "reference_mod")
     runtime = Runtime.start(device=device, backend="torch", seed=seed_from(rng), progress=progress)
     labels = read_labels(adata, label_key, parent=parent)
     if max_cells is not None and max_cells < min(needed := MIN_TYPE_CELLS * len(labels.classes), adata.n_obs):
