@@ -21,16 +21,16 @@ MIN_LEAD = 0.1
 
 def build(folder: Path) -> None:
     """Write `format<N>_<modality>.sgt` and, with the cells and their labels, `.h5ad`."""
-    multiome = sgt.datasets.simulate_multiome(2 * N_FITTED + N_KEPT, n_genes=150, n_peaks=600, n_types=3)
+    multiome = sgt.datasets.simulate_multiome(2 * N_FITTED + N_KEPT, n_genes=300, n_peaks=1500, n_types=4)
     reference = multiome["rna"][:N_FITTED].copy()
     for modality in ("rna", "atac"):
         query = multiome[modality][N_FITTED:]
         model = sgt.tl.fit(query[:N_FITTED].copy(), reference, genome="hg38", device="cpu")
-        later = sgt.tl.predict(query[N_FITTED:].copy(), model, device="cpu")
+        later = sgt.tl.predict(query[N_FITTED:], model, device="cpu", copy=True)
         probabilities = later.obsm["sgt_probabilities"]
         is_clear = np.diff(np.sort(probabilities)[:, -2:])[:, 0] > MIN_LEAD
         obs = pd.DataFrame({"expected_label": later.obs["sgt_label"], "is_clear": is_clear})
-        cells = ad.AnnData(later.X, obs, later.var[[]], obsm={"expected_probabilities": probabilities})
+        cells = ad.AnnData(later.X, obs, later.var[[]], obsm={"expected_embedding": later.obsm["X_sgt"]})
 
         path = folder / f"format{FORMAT_VERSION}_{modality}.sgt"
         model.save(path)

@@ -75,7 +75,9 @@ def test_a_batch_shift_is_removed(model, later):
 def test_each_batch_has_its_own_shift(model, later):
     both = ad.concat({"a": later, "b": shifted(later)}, label="sample", index_unique="-")
     together = predict(both, model, batch_key="sample")
-    assert_same(together[later.n_obs :], predict(shifted(later), model))
+    alone = predict(shifted(later), model)
+    assert together.obs["sgt_label"][later.n_obs :].tolist() == alone.obs["sgt_label"].tolist()
+    np.testing.assert_allclose(together.obsm["X_sgt"][later.n_obs :], alone.obsm["X_sgt"], atol=1e-3)
 
 
 def test_cells_of_the_other_kind_are_refused(models, multiome):

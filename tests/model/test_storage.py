@@ -159,5 +159,5 @@ def test_files_of_every_format_keep_their_labels(format_version, modality, backe
     clear = cells.obs[cells.obs["is_clear"]]
     assert clear["expected_label"].nunique() > 1
     assert clear["sgt_label"].tolist() == clear["expected_label"].tolist()
-    np.testing.assert_allclose(cells.obsm["sgt_probabilities"], cells.obsm["expected_probabilities"], atol=0.02)
+    np.testing.assert_allclose(cells.obsm["X_sgt"], cells.obsm["expected_embedding"], atol=0.02)
     assert path.stat().st_size < 300_000

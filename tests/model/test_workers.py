@@ -78,6 +78,7 @@ def test_workers_agree_with_one_process(models, multiome, store, cluster, kind):
     assert any("_apply" in str(task["key"]) for task in stream.data)
 
 
+@pytest.mark.filterwarnings("ignore:The transfer is in doubt")  # The embedding is noise.
 def test_workers_take_batches_activity_and_an_embedding(multiome, cluster):
     query, reference = multiome["atac"][:400].copy(), multiome["rna"][400:800].copy()
     query.obs["sample"] = np.arange(400) % 2
