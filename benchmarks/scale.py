@@ -1,9 +1,11 @@
 """Time large transfers beside other tools. Each runs in a process of its own, after a small warm-up."""
 
 import resource
+import sys
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from dataclasses import replace
 from functools import partial
 from multiprocessing import get_context
@@ -88,7 +90,12 @@ def workers(folder: Path, seed: int) -> Iterator[Row]:
 
 def _apart(method: Method, source: Source, folder: Path, seed: int, **size: int) -> Row:
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        return pool.submit(_run, method, source, folder, seed, size).result()
+        try:
+            row = pool.submit(_run, method, source, folder, seed, size).result()
+        except (MemoryError, BrokenProcessPool):  # Compiled code ends its process when it gets no memory.
+            row = {}
+    print(getattr(method, "__name__", "transfer"), size, row, file=sys.stderr)
+    return row
 
 
 def _run(method: Method, source: Source, folder: Path, seed: int, size: dict[str, int]) -> Row:
@@ -97,10 +104,7 @@ def _run(method: Method, source: Source, folder: Path, seed: int, size: dict[str
     resource.setrlimit(resource.RLIMIT_DATA, (int(0.9 * psutil.virtual_memory().available),) * 2)
     task, real = large_task(source, folder, CACHE, **size), load_task(folder, source.task)
     method(few_cells(replace(real, reference=real.reference.copy()), WARM_UP_CELLS), seed)
-    try:
-        found, usage = measure(partial(method, task, seed))
-    except MemoryError:
-        return {}
+    found, usage = measure(partial(method, task, seed))
     if found is None:
         return usage
     right, rare = found["label"].astype(str) == task.truth, task.truth == source.rare_type

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from ._graph import Graph, choose_backend
 from ._linalg import SparseMatrix
+from ._ranks import rank_within
 
 PROGRESS_DELAY = 2.0
 """Seconds that a loop must run before its bar appears."""
@@ -69,9 +70,8 @@ class Runtime:
     def turns(self, groups: NDArray[np.integer[Any]]) -> NDArray[np.int64]:
         """Count off the cells of each group from 0, in an order set only by the seed and the number of cells."""
         shuffled = np.random.default_rng(self.seed).permutation(len(groups))
-        order = shuffled[np.argsort(groups[shuffled], kind="stable")]
         turns = np.empty(len(groups), dtype=np.int64)
-        turns[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+        turns[shuffled] = rank_within(groups[shuffled])
         return turns
 
     def track(self, steps: Sequence[T], description: str) -> Iterable[T]:

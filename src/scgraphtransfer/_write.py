@@ -77,7 +77,7 @@ def write_query(query: Container, result: Result, keys: Keys) -> None:
     columns = _columns(result, keys)
     colors = dict.fromkeys((keys.label, keys.confident_label), result.colors)
     colors[keys.reliability] = list(RELIABILITY_COLORS.values())
-    with _quietly():
+    with quietly():
         target.obsm[keys.probabilities] = prediction.probabilities
         _set(target.obs, {keys.modalities_agree: None} | columns)
         _set(
@@ -96,7 +96,7 @@ def write_query(query: Container, result: Result, keys: Keys) -> None:
             weights[result.peak_columns] = result.peak_weights
         _set(peaks.varm, {keys.peak_weights: weights})
         if query.parent is not None and not query.is_multiome:
-            _show_in_parent(query.parent, target, columns, colors)
+            show_in_parent(query.parent, target, columns, colors)
 
 
 def write_reference(reference: Container, embedding: NDArray[np.float32], run_id: str, keys: Keys) -> None:
@@ -125,7 +125,7 @@ def _columns(result: Result, keys: Keys) -> dict[str, Any]:
     return columns if result.modalities_agree is None else columns | {keys.modalities_agree: result.modalities_agree}
 
 
-def _show_in_parent(parent: MuData, adata: AnnData, columns: dict[str, Any], colors: dict[str, Any]) -> None:
+def show_in_parent(parent: MuData, adata: AnnData, columns: dict[str, Any], colors: dict[str, Any]) -> None:
     """Repeat the columns in `mdata.obs`, as muon's users expect, without pulling up any others."""
     rows = rows_in_parent(parent, adata)
     positions = np.full(parent.n_obs, -1)
@@ -145,7 +145,8 @@ def _set(fields: Any, values: dict[str, Any]) -> None:  # noqa: ANN401
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def quietly() -> Iterator[None]:
+    """Silence the warnings that libraries give for the ordinary writing of results."""
     with warnings.catch_warnings():
         # A view becomes an object of its own, as with any scanpy function that writes results.
         warnings.simplefilter("ignore", ImplicitModificationWarning)

@@ -10,6 +10,7 @@ from anndata import AnnData
 from numpy.typing import NDArray
 
 from .._match import Integers
+from .._ranks import rank_within
 from .._read import rows_in_parent
 from ._plotted import Plotted
 
@@ -64,14 +65,6 @@ def draw_rows(types: Integers, n_rows: int) -> Integers:
     """Choose about this many cells at random, and some of each type."""
     order = np.random.default_rng(0).permutation(len(types))
     return np.union1d(order[:n_rows], order[rank_within(types[order]) < MIN_POINTS_PER_TYPE])
-
-
-def rank_within(groups: Integers) -> Integers:
-    """Count, for each cell, the earlier ones of its group."""
-    order = np.argsort(groups, kind="stable")
-    ranks = np.empty(len(groups), dtype=np.int64)
-    ranks[order] = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return ranks
 
 
 def quick_layout(embedding: Points, types: Integers) -> Points:

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from .._ranks import rank_within
 from ._colors import GREY
-from ._positions import Points, Positions, rank_within
+from ._positions import Points, Positions
 from ._text import VERBATIM, add_legend, describe, font_size, with_counts
 
 if TYPE_CHECKING:

@@ -11,7 +11,7 @@ import pandas as pd
 from .._keys import Keys
 from .._match import Integers, Peaks, examples
 from .._read import Container, Side, find_query, find_result, read_features, read_side, rows_in_parent
-from .._write import _quietly, _show_in_parent, check_writable
+from .._write import check_writable, quietly, show_in_parent
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -56,13 +56,13 @@ class Labelled:
 
     def write(self, obs: dict[str, Any], *, obsm: dict[str, Any], uns: dict[str, Any]) -> None:
         """Add fields to the result."""
-        with _quietly():
+        with quietly():
             for field, values in (("obsm", obsm), ("obs", obs), ("uns", uns)):
                 for name, value in values.items():
                     # The first write turns a view into an object of its own, with new fields.
                     getattr(self.cells, field)[name] = value
             if self.obs_parent is not None:
-                _show_in_parent(self.obs_parent, self.modality, obs, {})
+                show_in_parent(self.obs_parent, self.modality, obs, {})
 
 
 def label_codes(data: AnnData | MuData, keys: Keys) -> tuple[Integers, pd.Index]:
