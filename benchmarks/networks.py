@@ -4,7 +4,6 @@ import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
@@ -39,15 +38,14 @@ def run(folder: Path, seeds: Sequence[int]) -> Iterator[Row]:
 
 def run_large(folder: Path, seed: int) -> Iterator[Row]:
     """Yield a row for each network on large queries, which stay on disk."""
-    with TemporaryDirectory() as cache:
-        for kind, source in (("genes", large.RNA), ("peaks", large.ATAC)):
-            name = f"{LARGE_CELLS:,} cells, {kind}"
-            print(f"Running {name}", file=sys.stderr)
-            for network in LAYERS:
-                task = large.large_task(source, folder, Path(cache), n_query=LARGE_CELLS, backed=True)
-                prediction, usage = measure(partial(transfer, task, seed, network=network))
-                task.query.file.close()
-                yield {"task": name, "network": network} | score(task, prediction) | usage
+    for kind, source in (("genes", large.RNA), ("peaks", large.ATAC)):
+        name = f"{LARGE_CELLS:,} cells, {kind}"
+        print(f"Running {name}", file=sys.stderr)
+        for network in LAYERS:
+            task = large.large_task(source, folder, large.CACHE, n_query=LARGE_CELLS, backed=True)
+            prediction, usage = measure(partial(transfer, task, seed, network=network))
+            task.query.file.close()
+            yield {"task": name, "network": network} | score(task, prediction) | usage
 
 
 def table(results: pd.DataFrame) -> str:

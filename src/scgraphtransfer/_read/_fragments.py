@@ -20,7 +20,7 @@ _BASES = re.compile(r"[ACGTN]{6,}")
 
 def read_header(path: Path) -> list[str]:
     """Return the comment lines at the top of a file."""
-    with (gzip.open if _is_gzipped(path) else open)(path, "rt", encoding="utf-8-sig", errors="replace") as file:
+    with (gzip.open if is_gzipped(path) else open)(path, "rt", encoding="utf-8-sig", errors="replace") as file:
         return list(itertools.takewhile(lambda line: line.startswith("#") or line.isspace(), file))
 
 
@@ -35,7 +35,7 @@ def read_fragments(path: Path) -> Iterator[tuple[Peaks, pd.Series]]:
             usecols=range(len(_COLUMNS)),
             dtype=_COLUMNS,
             na_filter=False,
-            compression="gzip" if _is_gzipped(path) else None,
+            compression="gzip" if is_gzipped(path) else None,
             chunksize=FRAGMENTS_PER_CHUNK,
         ) as chunks:
             for chunk in chunks:
@@ -50,7 +50,7 @@ def read_fragments(path: Path) -> Iterator[tuple[Peaks, pd.Series]]:
         ) from error
 
 
-def _is_gzipped(path: Path) -> bool:
+def is_gzipped(path: Path) -> bool:
     return path.suffix in (".gz", ".bgz")
 
 

@@ -7,7 +7,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TextIO
 
-from ._fragments import _is_gzipped
+from ._fragments import is_gzipped
 
 
 @contextmanager
@@ -15,7 +15,7 @@ def reading(path: str | PathLike[str], kind: str, advice: str) -> Iterator[TextI
     """Open a file, and name it with `advice` in any error that its content causes."""
     path = Path(path).expanduser()
     try:
-        with (gzip.open if _is_gzipped(path) else open)(path, "rt", encoding="utf-8-sig") as file:
+        with (gzip.open if is_gzipped(path) else open)(path, "rt", encoding="utf-8-sig") as file:
             yield file
     except (ValueError, EOFError, gzip.BadGzipFile) as error:
         raise ValueError(
