@@ -47,7 +47,7 @@ def test_the_build_can_be_told_from_the_peaks(genome):
 
 @pytest.mark.parametrize("modality", ["rna", "atac"])
 def test_lineages_are_distinct_and_their_types_overlap_when_shallow(modality):
-    adata = simulate_multiome(500, **SMALL | {"rna_depth": 300})[modality]
+    adata = simulate_multiome(500, **SMALL | {"rna_depth": 80})[modality]
     embedding = PCA(10, random_state=0).fit_transform(np.sqrt(normalize(adata.X, "l1").toarray()))
     types = adata.obs["cell_type"].to_numpy(str)
     by_type, by_lineage = (

@@ -71,5 +71,7 @@ def spectral_loadings(open_peaks: csr_array, n_components: int, runtime: Runtime
     values, vectors = top_eigenvectors(
         lambda block: matrix @ to_peaks(block) - own_overlap * block, start, n_components, n_rounds
     )
+    if not len(values):  # A handful of cells can have nothing in common beyond the average.
+        return torch.zeros_like(average)
     shrink = values / (values + own_overlap.mean())
     return runtime.tensor(rarity)[:, None] * to_peaks(vectors * shrink)

@@ -68,10 +68,10 @@ def tiled(adata, width):
 
 
 @pytest.mark.slow
-def test_genome_wide_tiles(atac):
-    query, reference = atac.changed("query", lambda adata: tiled(adata, 5000))
+def test_genome_wide_tiles(blood):
+    query, reference = blood.changed("query", lambda adata: tiled(adata, 5000))
     assert query.n_vars > 500_000
-    assert_close(transfer(query, reference, genome=build_of(atac)), atac.clean)
+    assert_close(transfer(query, reference, genome=build_of(blood)), blood.clean)
 
 
 @pytest.mark.parametrize("marked", [True, False])
