@@ -1,4 +1,4 @@
-"""Run the tasks of a benchmark folder, and print the scores beside those of other tools."""
+"""Run the tasks of the benchmark folders, and print the scores beside those of other tools."""
 
 import argparse
 import sys
@@ -19,8 +19,8 @@ HARMONY = "harmony, this run"
 
 
 def parse(argv: Sequence[str] | None) -> argparse.Namespace:
-    """Read the command line, leaving the names of the chosen tasks in `tasks`."""
-    parser = parser_for("benchmarks", __doc__)
+    """Read the command line, leaving the table of the chosen tasks in `tasks`."""
+    parser = parser_for("benchmarks", __doc__, several=True)
     parser.add_argument("--tasks", nargs="+", metavar="TASK", help="run only these tasks")
     parser.add_argument("--groups", nargs="+", metavar="GROUP", help="run only the tasks of these groups")
     parser.add_argument("--seeds", nargs="+", metavar="SEED", type=int, default=[0], help="default: 0")
@@ -30,13 +30,15 @@ def parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--out", type=Path, metavar="TSV", help="write a row for each task, method and seed")
     args = parser.parse_args(argv)
 
-    table = list_tasks(args.folder).reset_index()
+    if not args.folders:
+        parser.error("name a folder that holds tasks.tsv, or set SGT_DATA to the one above it")
+    table = pd.concat([list_tasks(folder).reset_index().assign(folder=folder) for folder in args.folders])
     for column, chosen in (("group", args.groups), ("task", args.tasks)):
         if chosen:
             if absent := sorted(set(chosen) - set(table[column])):
                 parser.error(f"no {column} {', '.join(absent)} among: {', '.join(table[column].unique())}")
             table = table[table[column].isin(chosen)]
-    args.tasks = table["task"].tolist()
+    args.tasks = table
     return args
 
 
@@ -60,12 +62,15 @@ def run(tasks: Iterable[Task], ours: Method, seeds: Sequence[int], *, harmony: b
 def main(argv: Sequence[str] | None = None) -> None:
     """Run the command."""
     args = parse(argv)
-    tasks = (load_task(args.folder, name) for name in args.tasks)
     ours = partial(transfer, method=args.method, recipe=args.recipe)
-    results = pd.DataFrame(run(tasks, ours, args.seeds, harmony=args.harmony))
-
-    recorded = peers.recorded(args.folder).merge(results[["group", "task"]].drop_duplicates())
-    print(report.tables(pd.concat([results, recorded])), end="\n\n")
+    parts = []
+    for folder, chosen in args.tasks.groupby("folder", sort=False):
+        tasks = (load_task(folder, name) for name in chosen["task"])
+        parts.append(pd.DataFrame(run(tasks, ours, args.seeds, harmony=args.harmony)))
+        recorded = peers.recorded(folder).merge(chosen[["group", "task"]])
+        print(f"{folder.name}\n\n{report.tables(pd.concat([parts[-1], recorded]))}", end="\n\n")
+    print(report.NOTES, end="\n\n")
+    results = pd.concat(parts)
     seconds = results.pivot_table("seconds", "task", "method").dropna()
     if HARMONY in seconds:
         total = seconds.sum()

@@ -13,11 +13,18 @@ Section = Callable[[Path, int], Iterable[Row]]
 """From the benchmark's folder and a seed to rows of scores. Text columns name a row, and the docstring the table."""
 
 
-def parser_for(module: str, description: str) -> argparse.ArgumentParser:
-    """Make a parser that takes the benchmark's folder."""
+def parser_for(module: str, description: str, *, several: bool = False) -> argparse.ArgumentParser:
+    """Make a parser that takes a folder of tasks, or `several`."""
     parser = argparse.ArgumentParser(prog=f"python -m {module}", description=description)
-    default = str(Path(os.environ.get("SGT_DATA", "."), "benchmark"))
-    parser.add_argument("folder", nargs="?", type=_folder, default=default, help="default: $SGT_DATA/benchmark")
+    data = Path(os.environ.get("SGT_DATA", "."))
+    if several:
+        default = [data / name for name in ("benchmark", "tissues") if (data / name).is_dir()]
+        parser.add_argument("folders", nargs="*", type=_folder, default=default, help="default: both in $SGT_DATA")
+    else:
+        default_name = str(data / "benchmark")
+        parser.add_argument(
+            "folder", nargs="?", type=_folder, default=default_name, help="default: $SGT_DATA/benchmark"
+        )
     return parser
 
 

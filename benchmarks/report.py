@@ -8,6 +8,7 @@ HEADINGS = {
     "calibration_error": "calib.",
     "confident": "confident",
     "confident_error": "conf.err",
+    "misled": "misled",
     "unknown": "unknown",
     "unknown_auroc": "AUROC",
     "unknown_f1": "unk.F1",
@@ -20,6 +21,7 @@ DECIMALS = {"seconds": 2, "cpu_seconds": 1, "peak_mb": 0}
 NOTES = """\
 Scores are means over seeds, on cells of known types; AUROC and unk.F1 judge how cells of new types are found.
 calib. is the calibration error, and conf.err the error rate among confident cells.
+misled is that rate with the cells of new types, for which any label is wrong.
 Peers are as recorded, on another machine and with start-up in their CPU time; some ran only part of a group's tasks.
 Peak memory is that of the whole process, with the libraries and data of everything that it has run."""
 
@@ -30,7 +32,7 @@ def tables(results: pd.DataFrame) -> str:
     tasks = results.groupby(["group", "task", "method"], sort=False).mean()
     groups = tasks.groupby(["group", "method"], sort=False)
     means = groups.mean().set_index(groups.size().rename("tasks"), append=True)
-    return "\n\n".join([_format(tasks.droplevel("group")), _format(means), NOTES])
+    return "\n\n".join([_format(tasks.droplevel("group")), _format(means)])
 
 
 def _format(table: pd.DataFrame) -> str:

@@ -11,8 +11,9 @@ from .tasks import Task
 def score(task: Task, prediction: pd.DataFrame) -> dict[str, float]:
     """Score a table of query cells with `label`, `confidence`, `novelty` and, if the method has it, `reliability`.
 
-    `unknown_auroc` and `unknown_f1` judge how cells of new types are found, and are left out where there are none. All
-    other scores are over the cells whose type is in the reference.
+    `unknown_auroc` and `unknown_f1` judge how cells of new types are found, and are left out where there are none.
+    `misled` is the share of all confident labels that are wrong, as any for a new type is. All other scores are over
+    the cells whose type is in the reference.
     """
     new = ~task.known
     truth, known = task.truth[~new], prediction[~new]
@@ -31,6 +32,8 @@ def score(task: Task, prediction: pd.DataFrame) -> dict[str, float]:
     scores["unknown"] = (known["reliability"] == "unknown").mean()
     if confident.any():
         scores["confident_error"] = 1 - metrics.accuracy(truth[confident], known["label"][confident])
+    if (trusted := prediction["reliability"] == "confident").any():
+        scores["misled"] = (prediction["label"].astype(str) != task.truth)[trusted].mean()
     if new.any():
         scores["unknown_f1"] = f1_score(new, prediction["reliability"] == "unknown")
     return scores

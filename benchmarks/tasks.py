@@ -56,6 +56,16 @@ def load_task(folder: Path, name: str) -> Task:
     return Task(name, row["group"], reference, query, truth.set_axis(query.obs_names), row["genome"] or None)
 
 
+def find_task(folder: Path, name: str) -> Task:
+    """Read a task from the folder, or from one of the others beside it."""
+    return load_task(next(each for each in task_folders(folder) if name in list_tasks(each).index), name)
+
+
+def task_folders(folder: Path) -> list[Path]:
+    """List the folder and the others beside it."""
+    return [table.parent for table in sorted(folder.resolve().parent.glob("*/tasks.tsv"))]
+
+
 def _read_table(path: Path) -> pd.DataFrame:
     # Labels such as "1" or "NA" are names too.
     return pd.read_csv(path, sep="\t", dtype=str, keep_default_na=False)

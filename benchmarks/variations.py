@@ -71,9 +71,9 @@ def only_type(task: Task, label: str) -> Task:
     return _take(task, np.flatnonzero(task.truth == label))
 
 
-def few_cells(task: Task, n_cells: int) -> Task:
+def few_cells(task: Task, n_cells: int, seed: int = 0) -> Task:
     """Keep a random part of the query."""
-    return _take(task, np.sort(np.random.default_rng(0).permutation(task.query.n_obs)[:n_cells]))
+    return _take(task, np.sort(np.random.default_rng(seed).permutation(task.query.n_obs)[:n_cells]))
 
 
 def thinned(task: Task, depth: float) -> Task:
@@ -115,6 +115,45 @@ def wrong_labels(task: Task, share: float, seed: int) -> Task:
     codes[changed] = (codes[changed] + rng.integers(1, len(labels.categories), len(changed))) % len(labels.categories)
     reference.obs["cell_type"] = pd.Categorical.from_codes(codes, labels.categories)
     return replace(task, reference=reference)
+
+
+def placeholder(task: Task, share: float, seed: int) -> Task:
+    """Call a share of the reference's cells "Other"."""
+    reference = task.reference.copy()
+    hidden = np.random.default_rng(seed).random(reference.n_obs) < share
+    reference.obs["cell_type"] = reference.obs["cell_type"].astype(str).mask(hidden, "Other").astype("category")
+    return replace(task, reference=reference)
+
+
+def equal_types(task: Task, n_cells: int, seed: int) -> Task:
+    """Keep at most so many reference cells of each type."""
+    kept = task.reference.obs.sample(frac=1, random_state=seed).groupby("cell_type", observed=True).head(n_cells)
+    return replace(task, reference=task.reference[kept.index].copy())
+
+
+def profiles(task: Task, n_profiles: int) -> Task:
+    """Pool each type of the reference into so many profiles."""
+    pools = task.reference.obs.assign(pool=np.arange(task.reference.n_obs) % n_profiles)
+    pools = pools.groupby(["cell_type", "pool"], observed=True)
+    members = csr_matrix(pd.get_dummies(pools.ngroup(), dtype=np.float32).T)
+    obs = pools.size().index.to_frame(index=False).rename(index=str)[["cell_type"]]
+    return replace(task, reference=ad.AnnData(members @ task.reference.X, obs=obs, var=task.reference.var))
+
+
+def with_droplets(task: Task, seed: int) -> Task:
+    """Add as many empty droplets as there are cells, each with about 33 counts from the query's pool."""
+    rng, pool = np.random.default_rng(seed), np.asarray(task.query.X.sum(0), float).ravel()
+    rows = np.repeat(np.arange(task.query.n_obs), rng.lognormal(3.5, 1, task.query.n_obs).astype(int) + 1)
+    places = rows, rng.choice(len(pool), len(rows), p=pool / pool.sum())
+    counts = csr_matrix((np.ones(len(rows), np.float32), places), task.query.shape)
+    return joined(task, ad.AnnData(counts, var=task.query.var))
+
+
+def joined(task: Task, other: ad.AnnData) -> Task:
+    """Append cells that are not scored to the query, on the genes that both have. `obs["study"]` tells them apart."""
+    parts = [ad.AnnData(part.X, var=part.var[[]]) for part in (task.query, other)]
+    query = ad.concat(parts, label="study", index_unique="-")
+    return replace(task, query=query, truth=pd.Series([*task.truth, *["not scored"] * other.n_obs], query.obs_names))
 
 
 def _take(task: Task, cells: np.ndarray) -> Task:

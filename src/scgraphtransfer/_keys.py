@@ -1,6 +1,7 @@
 """Every key that the package writes to an AnnData."""
 
 from dataclasses import dataclass
+from typing import Any
 
 RELIABILITY_LEVELS = ("confident", "ambiguous", "unknown")
 
@@ -98,6 +99,28 @@ class Keys:
     def reference_run(self) -> str:
         """In the reference's `uns`: the id of the run that its embedding comes from."""
         return f"{self.uns}_reference_run_id"
+
+    @property
+    def reference_embedding(self) -> str:
+        """In `obsm` of a reference that was itself labelled under this key: its embedding as the reference."""
+        return f"X_{self.uns}_reference"
+
+    def embedding_of(self, reference: Any) -> str:  # noqa: ANN401
+        """Name the place in a reference's `obsm` for the embedding that it shares with a query."""
+        return self.reference_embedding if self.uns in reference.uns else self.embedding
+
+    @property
+    def of_a_query(self) -> dict[str, list[str]]:
+        """Every field that a transfer and the functions on its result write, by slot."""
+        columns = [self.label, self.confidence, self.novelty, self.reliability, self.confident_label]
+        columns += [self.modalities_agree, self.cluster, self.cnv_score]
+        return {
+            "obs": columns,
+            "obsm": [self.probabilities, self.embedding, self.density, self.weight, self.anchors, self.cnv],
+            "obsp": [self.connectivities],
+            "varm": [self.peak_weights],
+            "uns": [self.uns, self.cnv, *map(self.colors, columns)],
+        }
 
     @staticmethod
     def colors(column: str) -> str:

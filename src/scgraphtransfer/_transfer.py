@@ -12,16 +12,25 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ._assess import Prediction, Verdict, doubt
+from ._align import Aligned, rows_by_batch
+from ._assess import Floats, Prediction, Verdict, doubt, peak_weights
 from ._fit import Fitted, Plan, fit_tuned, run_published
 from ._graph import cell_graph, most_neighbors
-from ._logging import warn
-from ._match import Integers, carry
-from ._model import Head, label_sample, of_a_multiome, of_one_modality, to_device
+from ._logging import logger, warn
+from ._match import Integers
+from ._model import label_query, of_a_multiome, of_one_modality, to_device
 from ._public_model import Model
 from ._read import Container, Query
 from ._runtime import Runtime
 from ._write import Result
+
+PEAK_WEIGHT_CELLS = 10_000
+"""Peaks are weighed in this many cells. Common types are thinned first."""
+
+_FIT_ANEW = (
+    "This sample is shifted from the one that the model was fitted on. The model is of format 1, and holds no gene "
+    "profiles with which to tell that from a change of cell types. Fit a new one with `sgt.tl.fit`."
+)
 
 _LIBRARIES = ("scgraphtransfer", "anndata", "numpy", "torch")
 
@@ -35,26 +44,32 @@ def fit_model(plan: Plan, runtime: Runtime) -> tuple[Model, list[Fitted]]:
         for problem, fit in zip(plan.problems, fits, strict=True)
         for name, losses in fit.history.items()
     }
-    model = _model(plan, history, [fit.head.prediction for fit in fits], runtime)
+    if changes := "; ".join(dict.fromkeys(note for fit in fits for note in fit.notes)):
+        logger.warning("reference: %s.", changes)
+        plan = replace(plan, notes=plan.notes | {"reference_changes": changes})
+    model = _model(plan, history, [fit.branch.landmarks.points.cpu().numpy() for fit in fits], runtime)
     return to_device(replace(model, _branches=[fit.branch for fit in fits]), torch.device("cpu")), fits
 
 
 @torch.no_grad()
 def apply_model(
-    model: Model, container: Container, queries: list[Query], runtime: Runtime, heads: list[Head] | None = None
+    model: Model, container: Container, queries: list[Query], runtime: Runtime, aligned: list[Aligned] | None = None
 ) -> Result:
-    """Label every cell of a query."""
+    """Label every cell of a query. If fitting has just `aligned` its batches, that is not repeated."""
     branches = to_device(model, runtime.device)._branches
-    found, graphs, doubts = [], [], []
+    found, graphs, doubts, weights = [], [], [], None
     for index, branch in enumerate(branches):
-        head = heads[index] if heads else None
-        raw = label_sample(branch, queries[branch.modality], runtime, head)
-        known = head.neighbors if head and raw is head.prediction else None
-        k = min(branch.neighbors.k, most_neighbors(len(raw.depth)))
-        graphs.append(cell_graph(runtime.tensor(raw.position), k, known))
-        signs = branch.signs(raw, graphs[-1])
+        query = queries[branch.modality]
+        raw, batches = label_query(branch, query, runtime, aligned[index] if aligned else None)
+        graphs.append(cell_graph(runtime.tensor(raw.position), min(branch.neighbors.k, most_neighbors(query.n_cells))))
+        rows = rows_by_batch(query.batches, len(batches))
+        signs = branch.signs(raw, graphs[-1], [*zip(rows, batches, strict=True)])
         found.append(branch.calibration(raw, signs))
-        if message := doubt(found[-1], signs, branch.calibration):
+        if query.has_peaks and weights is None:
+            weights = _peak_weights(query, raw, runtime)
+        if branch.lacks_markers and any(batch.offsets.any() for batch in batches):
+            warn(_FIT_ANEW)
+        if message := doubt(found[-1], signs, branch.calibration, rows):
             doubts.append(message if len(branches) == 1 else f"{message} (This concerns {branch.name}.)")
             warn(doubts[-1])
     by_modality = [
@@ -66,10 +81,6 @@ def apply_model(
         prediction, agree = of_a_multiome(by_modality, [container.rows(0), container.rows(1)], container.target.n_obs)
         graph = cell_graph(runtime.tensor(prediction.position), branches[0].neighbors.k)
 
-    weights = None
-    for branch in reversed(branches):
-        if branch.peaks is not None and branch.peak_weights is not None:
-            weights = carry(branch.peaks, queries[-1].side.features) @ branch.peak_weights.cpu().numpy()
     verdict = Verdict.calibrated(prediction)
     nodes = np.concatenate([branch.anchor_labels.cpu().numpy() for branch in branches])
     diagnostics = _diagnostics(prediction, verdict, branches[0].reference_sizes.cpu().numpy(), nodes, doubts)
@@ -96,7 +107,7 @@ def transfer_published(plan: Plan, runtime: Runtime) -> tuple[Result, NDArray[np
     """Run a published recipe, and return the query's result and the reference's embedding."""
     [problem] = plan.problems
     found = run_published(problem, runtime)
-    model = _model(plan, found.history, [found.prediction], runtime)
+    model = _model(plan, found.history, [found.prediction.embedding], runtime)
     verdict = Verdict.published(found.prediction)
     diagnostics = _diagnostics(found.prediction, verdict, problem.sizes, problem.labels[problem.labels >= 0], [])
     record = _record(model, plan.queries, diagnostics, runtime)
@@ -115,12 +126,19 @@ def transfer_published(plan: Plan, runtime: Runtime) -> tuple[Result, NDArray[np
     return result, found.reference_embedding
 
 
-def _model(plan: Plan, history: dict[str, list[float]], predictions: Iterable[Prediction], runtime: Runtime) -> Model:
+def _peak_weights(query: Query, prediction: Prediction, runtime: Runtime) -> Floats:
+    """Weigh the peaks in this query's own cells."""
+    cells = runtime.thin(prediction.probabilities.argmax(1), PEAK_WEIGHT_CELLS)
+    probabilities = runtime.tensor(prediction.probabilities[cells])
+    return peak_weights(query.side.counts.rows(cells), probabilities, runtime).cpu().numpy()
+
+
+def _model(plan: Plan, history: dict[str, list[float]], embeddings: Iterable[Floats], runtime: Runtime) -> Model:
     params = plan.params | {"seed": runtime.seed}
     # The embedding of the fitted cells depends on all the inputs, and is far smaller than they are.
     digest = hashlib.sha256(repr((params, plan.labels.classes.tolist())).encode())
-    for prediction in predictions:
-        digest.update(np.ascontiguousarray(prediction.embedding).data)
+    for embedding in embeddings:
+        digest.update(np.ascontiguousarray(embedding).data)
     return Model(plan.labels.classes, plan.labels.colors, params, history, plan.notes, digest.hexdigest()[:16], [])
 
 

@@ -72,14 +72,15 @@ def copied(data: AnnData | MuData) -> AnnData | MuData:
 
 
 def write_query(query: Container, result: Result, keys: Keys) -> None:
-    """Write every field, and remove those of an earlier result that this one lacks."""
+    """Write every field, in place of all that an earlier result left."""
     target, prediction = query.target, result.prediction
     columns = _columns(result, keys)
     colors = dict.fromkeys((keys.label, keys.confident_label), result.colors)
     colors[keys.reliability] = list(RELIABILITY_COLORS.values())
     with quietly():
+        _remove_results(query, keys)
         target.obsm[keys.probabilities] = prediction.probabilities
-        _set(target.obs, {keys.modalities_agree: None} | columns)
+        _set(target.obs, columns)
         _set(
             target.uns,
             {keys.uns: result.record} | {keys.colors(name): value and list(value) for name, value in colors.items()},
@@ -101,8 +102,26 @@ def write_query(query: Container, result: Result, keys: Keys) -> None:
 
 def write_reference(reference: Container, embedding: NDArray[np.float32], run_id: str, keys: Keys) -> None:
     """Write the joint embedding, marked with the run that it belongs to."""
-    reference.target.obsm[keys.embedding] = embedding
+    reference.target.obsm[keys.embedding_of(reference.target)] = embedding
     reference.target.uns[keys.reference_run] = run_id
+
+
+def _remove_results(query: Container, keys: Keys) -> None:
+    """Clear the query's modality and its MuData, as functions on a result look in both."""
+    adata, parent, fields = query.modalities[-1], query.parent, keys.of_a_query
+    for data in (adata,) if parent is None else (adata, parent):
+        if keys.uns not in data.uns and data is not query.target:
+            continue
+        as_reference = data.obsm.get(keys.embedding_of(data)) if keys.reference_run in data.uns else None
+        for slot, names in fields.items():
+            _set(getattr(data, slot), dict.fromkeys(names))
+        if as_reference is not None:  # It stays the reference of an earlier query.
+            _set(data.obsm, {keys.reference_embedding: None})
+            data.obsm[keys.reference_embedding if data is query.target else keys.embedding] = as_reference
+    if parent is not None:
+        shown = [f"{modality_name(parent, adata)}:{column}" for column in fields["obs"]]
+        _set(parent.obs, dict.fromkeys(shown))
+        _set(parent.uns, dict.fromkeys(map(Keys.colors, shown)))
 
 
 def takes_embedding(reference: Container) -> bool:

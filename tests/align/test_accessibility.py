@@ -7,7 +7,7 @@ from torch.testing import assert_close
 from scgraphtransfer import Recipe
 from scgraphtransfer._align import ActivitySpace, CountEvidence, second_round, smoothed
 from scgraphtransfer._align._alignment import N_HOPS
-from scgraphtransfer._embed import Cells, Moments, effective_counts, root_shares, shares
+from scgraphtransfer._embed import Moments, effective_counts, root_shares, shares
 from scgraphtransfer._match import Genes
 
 LABELS = np.arange(300) % 3
@@ -26,24 +26,24 @@ def accuracy(scores):
     return np.mean(scores.argmax(1).numpy() == LABELS)
 
 
-def test_fold_changes_carry_over_although_levels_do_not(runtime):
+def test_fold_changes_carry_over_although_levels_do_not(runtime, cells_at):
     moments, activity = Moments.of(root_shares(counts_of(6, 1, 0)), LABELS, 3), counts_of(2.5, 0.2, 1)
     space = ActivitySpace.fit(moments, activity.sum(0), np.ones(600, np.float32), runtime)
     points = runtime.sparse(shares(activity)) @ space.loadings - space.origin
     assert accuracy(-torch.cdist(points, space.expected.centres)) > 0.9
 
-    cells = Cells(points, runtime.tensor(activity.sum(1)), points.shape[1], torch.zeros(300, 1))
+    cells = cells_at(points, depth=runtime.tensor(activity.sum(1)))
     evidence = CountEvidence.fit(cells, MEMBERS, space.expected, space.noise, Recipe.tuned("atac"))
     assert accuracy(evidence(cells)) > 0.95
-    assert not evidence(Cells(points, torch.zeros(300), points.shape[1], cells.peak_scores)).any()
+    assert not evidence(cells_at(points, depth=torch.zeros(300))).any()
 
 
-def test_smoothing_pools_counts_so_that_deep_cells_weigh_more(runtime):
+def test_smoothing_pools_counts_so_that_deep_cells_weigh_more(runtime, cells_at):
     edges = np.random.default_rng(0).random((30, 30)) < 0.2
     around = edges + np.eye(30)
     points, depth = runtime.normal(30, 5), torch.arange(30.0)
     steps = torch.matrix_power(runtime.tensor(around / around.sum(1, keepdims=True)), N_HOPS) * depth
-    found = smoothed(Cells(points, depth, 3, torch.zeros(30, 1)), runtime.graph(csr_array(edges.astype(np.float32))))
+    found = smoothed(cells_at(points, depth=depth, n_shared=3), runtime.graph(csr_array(edges.astype(np.float32))))
     assert_close(found, steps @ points[:, :3] / steps.sum(1, keepdim=True))
 
 

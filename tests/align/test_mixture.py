@@ -5,9 +5,17 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from torch.testing import assert_close
 
 from scgraphtransfer import Recipe
-from scgraphtransfer._align import Expectation, Mixture, ShiftEstimator, cleaned_labels, fit_mixture, within_covariance
+from scgraphtransfer._align import (
+    BatchAligner,
+    Expectation,
+    Mixture,
+    cleaned_labels,
+    fit_mixture,
+    fit_studies,
+    mixed_classes,
+    within_covariance,
+)
 from scgraphtransfer._align._cleaning import noise_rate
-from scgraphtransfer._embed import Cells
 
 TYPES = torch.eye(5)
 
@@ -16,8 +24,12 @@ def share(matches):
     return float(matches.float().mean())
 
 
-def cells_at(points):
-    return Cells(points, torch.ones(len(points)), points.shape[1], torch.zeros(len(points), 1))
+def no_markers(points):
+    return torch.zeros(len(points), 5)
+
+
+def markers_for(labels, lead=0.2):
+    return lead * TYPES[labels]
 
 
 def test_a_mixture_of_known_types_is_linear_discriminant_analysis(draw):
@@ -48,32 +60,80 @@ def test_the_covariance_weighs_each_cell_about_each_centre(draw, centres, runtim
 def test_types_are_found_in_a_shifted_query_of_any_composition(draw, centres, sizes):
     points, labels = draw(*sizes)
     expected = Expectation(centres, torch.eye(8), torch.tensor([500.0, 100, 100, 50, 50]))
-    mixture, probabilities = fit_mixture(0.8 * points + 0.7, expected, Recipe())
+    mixture, probabilities = fit_mixture(0.8 * points + 0.7, no_markers(points), expected, Recipe(marker_weight=0))
     assert share(probabilities.argmax(1) == labels) > 0.97
     largest = int(np.argmax(sizes))
     assert (mixture.centres[largest] - (0.8 * centres[largest] + 0.7)).norm() < 1
 
 
-def test_each_batch_gets_its_own_shift(draw, centres):
-    points, labels = draw(*[150] * 5)
-    batches = torch.arange(len(points)) % 2
-    points += (batches[:, None] - 0.5) * 0.7 * (centres[0] - centres[1])
+def test_a_shift_does_not_turn_one_type_into_another(draw, centres):
+    points, labels = draw(300)
+    points += centres[1] - centres[0]
     expected = Expectation(centres, torch.eye(8), torch.full((5,), 100.0))
-    plain, corrected = (
-        share(fit_mixture(points, expected, Recipe(), groups)[1].argmax(1) != labels) for groups in (None, batches)
+    blind, guided = (
+        fit_mixture(points, markers_for(labels), expected, Recipe(marker_weight=weight))[1].argmax(1)
+        for weight in (0, Recipe().marker_weight)
     )
-    assert corrected < min(plain / 2, 0.01)
+    assert share(blind == 1) > 0.97
+    assert share(guided == 0) > 0.97
 
 
-def test_a_shift_is_told_from_a_change_of_composition(draw):
+def test_a_slight_tilt_of_the_markers_is_overruled(draw, centres):
+    points, labels = draw(300, 100, 100, 100, 100)
+    tilted = markers_for(labels) + 0.22 * markers_for(torch.ones_like(labels), 1) * (labels == 0)[:, None]
+    assert share(tilted.argmax(1) == labels) < 0.6
+    expected = Expectation(centres, torch.eye(8), torch.full((5,), 100.0))
+    assert share(fit_mixture(points, tilted, expected, Recipe())[1].argmax(1) == labels) > 0.97
+
+
+def test_two_studies_are_found_without_a_key(draw, centres):
+    points, labels = draw(300, 0, 300, 300)
+    # The second study's first type lies where the reference has its second, and the markers cannot tell those apart.
+    points += (torch.arange(len(points)) % 2)[:, None] * (centres[1] - centres[0] + 6 * torch.eye(8)[7])
+    fit = markers_for(labels)
+    fit[:, 1] = 0.99 * fit[:, 0]
+    expected = Expectation(centres, torch.eye(8), torch.tensor([500.0, 50, 500, 500, 50]))
+    as_one, as_two = (fitter(points, fit, expected, Recipe())[1].argmax(1) for fitter in (fit_mixture, fit_studies))
+    assert share(as_one == labels) < 0.9
+    assert share(as_two == labels) > 0.97
+
+
+@pytest.fixture
+def aligner(draw, cells_at):
     points, labels = draw(*[300] * 5)
-    estimator = ShiftEstimator.fit(points, TYPES[labels], cells_at(points))
-    shift = torch.linspace(-1, 1, 8)
-    later = torch.cat([draw(0, 450, 50)[0], draw(400, 100)[0] + shift])
-    unshifted, shifted, absent = estimator(cells_at(later), np.repeat([0, 1], 500), 3)
-    assert unshifted.norm() < 0.2
-    assert (shifted - shift).norm() < 0.4
-    assert not absent.any()
+    mixture = Mixture.of(points, TYPES[labels])
+    cells = cells_at(points, marker_fit=markers_for(labels))
+    return BatchAligner.fit(cells, TYPES[labels], mixture, torch.full((5,), 100.0), Recipe().marker_weight)
+
+
+def test_a_change_of_composition_is_no_shift(draw, cells_at, aligner):
+    points, labels = draw(0, 450, 50)
+    batch = aligner.align(cells_at(points, marker_fit=markers_for(labels)))
+    assert (batch.shares @ batch.offsets).norm() < 0.2
+    assert_close(batch.shares, TYPES[labels].mean(0), atol=0.02, rtol=0)
+
+
+@pytest.mark.parametrize("sizes", [(400, 100), (0, 0, 300)])
+def test_a_batch_is_moved_back_whatever_it_is_made_of(draw, cells_at, centres, aligner, runtime, sizes):
+    points, labels = draw(*sizes)
+    cells = cells_at(points + centres[1] - centres[0], marker_fit=markers_for(labels))
+    moved = aligner.remove(cells, np.zeros(len(cells), int), [aligner.align(cells)], runtime).points
+    assert share(torch.cdist(moved, centres).argmin(1) == labels) > 0.9
+
+
+def test_a_mixed_class_is_told_from_a_type_between_others(draw, centres, runtime):
+    points, labels = draw(300, 300, 300, 300)
+    between = centres[:4].mean(0) + runtime.normal(200, 8)
+    assert mixed_classes(torch.cat([points, between]), torch.cat([labels, torch.full((200,), 4)]), 5) == []
+    labels[::4] = 4
+    assert mixed_classes(points, labels, 5) == [4]
+
+
+def test_cleaning_leaves_no_type_empty(draw):
+    points, labels = draw(300, 300, 300, 300, 2)
+    labels[:1200:3] = torch.arange(400) % 4
+    points[-2:] = points[:2]
+    assert (cleaned_labels(points, labels, 5)[-2:] == 4).all()
 
 
 @pytest.mark.parametrize("rate", [0.2, 0.5])

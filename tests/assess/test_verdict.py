@@ -55,10 +55,14 @@ def test_the_published_rule_needs_all_three_signals(prediction_of):
 )
 def test_doubt_names_the_likely_cause_of_a_failure(prediction_of, n_cells, depth, cause):
     prediction = prediction_of(np.full((n_cells, 2), 0.5), depth=np.full(n_cells, depth))
-    assert cause in doubt(prediction, {"failed": 5.0, "separation": 2.0}, CALIBRATION)
-    assert doubt(prediction, {"failed": -5.0, "separation": 2.0}, CALIBRATION) is None
+    assert cause in doubt_of(prediction, failed=5.0)
+    assert doubt_of(prediction, failed=-5.0) is None
 
 
 def test_a_query_of_only_new_cells_is_in_doubt(prediction_of):
-    prediction = prediction_of(np.full((500, 2), 0.5), novelty=np.ones(500))
-    assert "in doubt" in doubt(prediction, {"failed": -5.0, "separation": 2.0}, CALIBRATION)
+    assert "in doubt" in doubt_of(prediction_of(np.full((500, 2), 0.5), novelty=np.ones(500)), failed=-5.0)
+
+
+def doubt_of(prediction, failed):
+    n_cells = len(prediction.depth)
+    return doubt(prediction, {"failed": np.full(n_cells, failed)}, CALIBRATION, [np.arange(n_cells)])

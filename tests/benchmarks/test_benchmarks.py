@@ -66,11 +66,20 @@ def test_scores_match_values_worked_by_hand():
             "calibration_error": 1 / 4,
             "confident": 2 / 4,
             "confident_error": 1 / 2,
+            "misled": 1 / 2,
             "unknown": 1 / 4,
             "unknown_auroc": 3 / 4,
             "unknown_f1": 2 / 3,
         }
     )
+
+
+def test_a_confident_label_on_a_new_type_misleads():
+    reference = ad.AnnData(obs=pd.DataFrame({"cell_type": ["B", "T"]}, index=["a", "b"]))
+    task = Task("task", "unknown", reference, ad.AnnData(), pd.Series(["B", "T", "T", "NK"]), None)
+    prediction = {"label": ["B", "T", "T", "T"], "confidence": 1.0, "novelty": 0.0, "reliability": "confident"}
+    scores = score(task, pd.DataFrame(prediction))
+    assert (scores["confident_error"], scores["misled"]) == (0, 1 / 4)
 
 
 def test_memory_that_is_freed_again_counts(monkeypatch):

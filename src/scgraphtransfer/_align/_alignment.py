@@ -44,6 +44,8 @@ class Alignment:
     """For accessibility, which is smoothed before the mixture sees it."""
     extent: float
     """The typical distance of a reference cell from the middle of the types."""
+    middle: Tensor
+    """The point from which the directions of a query's cells are compared, where it has no coordinates of its own."""
 
     def gene_features(self, points: Tensor) -> Tensor:
         """Turn the shared coordinates of either side into features."""
@@ -52,7 +54,7 @@ class Alignment:
 
     def position(self, cells: Cells) -> Tensor:
         """Give the coordinates in which query cells find their neighbours."""
-        return self.gene_features(cells.shared) if cells.own is None else cells.own
+        return position(cells, self.middle)
 
     def evidence(self, cells: Cells) -> Tensor:
         """Find the log-likelihood of each cell's own counts under each type."""
@@ -64,6 +66,11 @@ class Alignment:
             return Description(cells.shared, self.gene_features(cells.shared), None, self.evidence(cells))
         points = smoothed(cells, graph)
         return Description(points, self.gene_features(points), FEATURE_LENGTH * cells.own, self.evidence(cells))
+
+
+def position(cells: Cells, middle: Tensor) -> Tensor:
+    """Give the coordinates in which query cells find their neighbours: their own, or their directions from `middle`."""
+    return FEATURE_LENGTH * unit_rows(cells.shared - middle) if cells.own is None else cells.own
 
 
 def smoothed(cells: Cells, graph: Graph) -> Tensor:

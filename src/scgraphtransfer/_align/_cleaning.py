@@ -1,11 +1,11 @@
-"""Find reference labels that contradict their cells."""
+"""Find reference labels that contradict their cells, and classes that are no type."""
 
 import torch
 from torch import Tensor
 
 from .._graph import nearest
-from .._linalg import one_hot, unit_rows
-from ._mixture import Mixture
+from .._linalg import group_means, one_hot, unit_rows, whitening
+from ._mixture import RIDGE, Mixture, padded, within_covariance
 
 VOTERS = 15
 """Neighbours whose labels give the first guess of a cell's type."""
@@ -14,6 +14,21 @@ MIN_NOISE_RATE = 0.08
 """A reference with fewer stray labels than this is left as it is."""
 
 N_ROUNDS = 10
+
+KEPT_CELLS = 3
+"""A type that cleaning would empty keeps this many of its cells, those least like any other type."""
+
+MIN_MIXED_CELLS = 10
+"""A smaller class cannot be told to be a mixture."""
+
+MAX_OWN_SHARE = 1 / 3
+"""A class is a mixture if fewer of its cells than this are nearest to its own centre..."""
+
+MIN_GAIN = 2.0
+"""...and the other types explain its average cell better, by this log-likelihood..."""
+
+MIN_GAIN_SHARE = 0.2
+"""...and by this share of the variance among those types. A pure mixture gains half, and a class with a core less."""
 
 
 def noise_rate(guesses: Tensor, labels: Tensor, n_types: int) -> float:
@@ -48,4 +63,27 @@ def cleaned_labels(points: Tensor, labels: Tensor, n_types: int) -> Tensor | Non
         label_likelihood = label_log_likelihoods(given, rate)
         memberships = (mixture.log_likelihoods(points) + mixture.log_shares + label_likelihood).softmax(1)
         rate = 1 - float((memberships * given).sum(1).mean())
-    return memberships.argmax(1)
+    cleaned = memberships.argmax(1)
+    misfit = ((points - mixture.centres[cleaned]) @ mixture.whitening).norm(dim=1)
+    for emptied in labels[~torch.isin(labels, cleaned)].unique():
+        cells = (labels == emptied).nonzero()[:, 0]
+        cleaned[cells[misfit[cells].argsort(descending=True)[:KEPT_CELLS]]] = emptied
+    return cleaned
+
+
+def mixed_classes(points: Tensor, labels: Tensor, n_types: int) -> list[int]:
+    """Find the classes, such as "unknown", whose cells lie among several other types and not around their own mean."""
+    given = one_hot(labels, n_types)
+    types, sizes = Mixture.of(points, given), given.sum(0)
+    absent = torch.zeros_like(sizes).masked_fill(sizes == 0, -torch.inf)
+    # A mixed class inflates the covariance, so take it about each cell's nearest centre.
+    nearest_type = one_hot((types.log_likelihoods(points) + absent).argmax(1), n_types)
+    to_unit = whitening(padded(within_covariance(points, nearest_type, types.centres), RIDGE))
+    scores = Mixture(types.centres, to_unit, absent).log_likelihoods(points) + absent
+    best, others = scores.masked_fill(given > 0, -torch.inf).max(1)
+    gains, homes = best - scores.gather(1, labels[:, None])[:, 0], (types.centres @ to_unit)[others]
+    own_share, gain = (group_means(values[:, None], given)[:, 0] for values in ((gains < 0).float(), gains))
+    variance = group_means((homes - group_means(homes, given)[labels]).square(), given).sum(1)
+    is_mixed = (own_share < MAX_OWN_SHARE) & (gain > (MIN_GAIN_SHARE * variance).clamp(min=MIN_GAIN))
+    is_mixed &= sizes >= MIN_MIXED_CELLS
+    return is_mixed.nonzero()[:, 0].tolist() if ((sizes > 0) & ~is_mixed).sum() >= 2 else []

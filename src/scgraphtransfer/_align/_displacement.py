@@ -1,8 +1,8 @@
-"""Find the reference's types in the query, without assuming that the two have the same composition.
+"""How far the reference's types may have moved in a query.
 
-The query is a mixture with one Gaussian for each type. A type's centre is where the reference expects it, plus a
-displacement with a Gaussian process as its prior: all types may move together, similar types may move alike, and each
-may move a little alone. So a type that the query lacks follows its relatives, rather than taking their cells.
+A type's centre is where the reference expects it, plus a displacement with a Gaussian process as its prior: all types
+may move together, similar types may move alike, and each may move a little alone. So a type that the query lacks
+follows its relatives, rather than taking their cells.
 """
 
 from dataclasses import dataclass
@@ -11,36 +11,20 @@ import torch
 from torch import Tensor
 
 from .._embed import type_weights
-from .._linalg import group_means, one_hot, whitening
 from .._recipe import Recipe
-from ._mixture import Mixture, padded, within_covariance
-
-N_ROUNDS = 10
-"""Rounds of expectation and maximisation."""
-
-N_RIGID_ROUNDS = 4
-"""In these first rounds the types move only together. One that moved alone too early could take a relative's cells."""
+from ._mixture import padded
 
 RIDGE = 1.0
 """Added to the reference's covariance, as a share of a typical variance: its fine directions do not carry over."""
 
 PRIOR_CELLS = 20.0
-"""The mean of this many cells is as uncertain as a displacement of variance one."""
+"""The mean of this many cells is as uncertain as a displacement of variance one..."""
+
+MAX_PRIOR_SHARE = 0.1
+"""...or of this share of a small query, whose types could otherwise hardly move at all."""
 
 MAX_SHARE = 0.1
 """No type counts as more than this share of the query, so that a common one does not speak for all."""
-
-SMALL_TYPE_PENALTY = 20.0
-"""In the rigid rounds a type's log-likelihood falls by this, over its number of reference cells.
-
-The centre of a few cells is poorly known and lies near the middle, where it would take every cell that fits badly.
-"""
-
-SECOND_START_SLOPE = 0.65
-"""The second start has the reference's composition around the query's mean, and types this much closer together."""
-
-DISPLACEMENT_PENALTY = 0.02
-"""Between two starts, the cost in log-likelihood of moving a cell's type by one standard deviation."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,51 +49,6 @@ class Expectation:
         return padded(self.covariance, RIDGE)
 
 
-def fit_mixture(
-    points: Tensor, expected: Expectation, recipe: Recipe, batches: Tensor | None = None
-) -> tuple[Mixture, Tensor]:
-    """Fit the mixture, and return it with the cells' probabilities. Each of the `batches` gets a shift of its own."""
-    starts = [recipe.expected_slope * expected.centres]
-    if recipe.second_start:
-        shares = expected.sizes / expected.sizes.sum()
-        starts.append(SECOND_START_SLOPE * (expected.centres - shares @ expected.centres) + points.mean(0))
-    fits = [_fit_from(centres, points, expected, recipe, batches) for centres in starts]
-    return max(fits, key=lambda fit: fit[2])[:2]
-
-
-def _fit_from(
-    centres: Tensor, points: Tensor, expected: Expectation, recipe: Recipe, batches: Tensor | None
-) -> tuple[Mixture, Tensor, float]:
-    """Fit from one start. Also return the likelihood for each cell, less a penalty for moving the types far."""
-    shape = expected.shape
-    to_unit = whitening(shape)
-    displace = Displacement(expected, to_unit, recipe)
-    in_batch = None if batches is None else one_hot(batches, int(batches.max()) + 1)
-    possible = torch.zeros_like(expected.sizes).masked_fill(expected.sizes == 0, -torch.inf)
-    cautious = possible - SMALL_TYPE_PENALTY / expected.sizes.clamp(min=1)
-
-    memberships = one_hot(Mixture(centres, to_unit, cautious).probabilities(points).argmax(1), len(centres))
-    log_shares = recipe.reference_prior * expected.sizes.clamp(min=1).log()
-    for step in range(N_ROUNDS + 1):
-        rigid = step <= N_RIGID_ROUNDS
-        if step:
-            sizes = memberships.sum(0)
-            centres = displace(group_means(points, memberships), sizes, rigid=rigid)
-            log_shares = ((sizes + 1) / len(points)).log()
-        if step and in_batch is not None:
-            residuals = points - memberships @ centres
-            points = points - in_batch @ (group_means(residuals, in_batch) - residuals.mean(0))
-        # Scatter about centres that are still wrong shows where types have moved, and so which directions to distrust.
-        observed = within_covariance(points, memberships, centres)
-        spread = ((observed @ to_unit) * to_unit).sum() / len(shape)
-        share = recipe.rigid_query_covariance if rigid else recipe.query_covariance
-        covariance = torch.lerp(spread.clamp(min=1e-12) * shape, observed, share)
-        mixture = Mixture(centres, whitening(covariance), log_shares + (cautious if rigid else possible))
-        memberships = mixture.probabilities(points)
-    moved = memberships.mean(0) @ ((centres - expected.centres) @ to_unit).square().sum(1)
-    return mixture, memberships, float(mixture.log_density(points).mean() - DISPLACEMENT_PENALTY * moved)
-
-
 class Displacement:
     """Estimates the centres of all types from the means of the cells that each has so far."""
 
@@ -124,10 +63,22 @@ class Displacement:
 
     def __call__(self, means: Tensor, sizes: Tensor, *, rigid: bool) -> Tensor:
         kernel = self._together if rigid else self._together + self._apart
-        noise = PRIOR_CELLS / sizes.double().clamp(min=1e-6) + PRIOR_CELLS / (MAX_SHARE * sizes.sum() + PRIOR_CELLS)
-        precision = torch.linalg.inv(kernel + noise.diag())
+        precision = _precision(kernel, sizes)
         expected, observed = self._expected @ self._to_unit, means.double() @ self._to_unit
         weighted, prior = precision @ expected, self._slope_precision
         slope = ((weighted * observed).sum() + prior * self._slope) / ((weighted * expected).sum() + prior)
         centres = slope.clamp(min=0.05) * self._expected
         return (centres + kernel @ precision @ (means - centres)).float()
+
+    def unexplained(self, centres: Tensor, sizes: Tensor) -> Tensor:
+        """Find the squared distance of each centre from where the displacements of all other types would put it."""
+        precision = _precision(self._together + self._apart, sizes)
+        residuals = precision @ (centres - self._expected) @ self._to_unit / precision.diagonal()[:, None]
+        return residuals.square().sum(1).float()
+
+
+def _precision(kernel: Tensor, sizes: Tensor) -> Tensor:
+    """Invert the covariance among the observed displacements of types with so many cells."""
+    prior_cells = (MAX_PRIOR_SHARE * sizes.sum()).clamp(1, PRIOR_CELLS)
+    noise = prior_cells / sizes.double().clamp(min=1e-6) + prior_cells / (MAX_SHARE * sizes.sum() + prior_cells)
+    return torch.linalg.inv(kernel + noise.diag())

@@ -33,15 +33,15 @@ class Mixture:
         centres = (self.centres - middle) @ self.whitening
         return (points - middle) @ (self.whitening @ centres.T) - centres.square().sum(1) / 2
 
-    def log_density(self, points: Tensor) -> Tensor:
+    def log_density(self, points: Tensor, prior: Tensor | float = 0.0) -> Tensor:
         """Score each cell under the whole mixture, up to a constant that is the same for any mixture."""
         offsets = ((points - self.centres.mean(0)) @ self.whitening).square().sum(1) / 2
-        scores = self.log_likelihoods(points) + self.log_shares.log_softmax(0)
+        scores = self.log_likelihoods(points) + self.log_shares.log_softmax(0) + prior
         return scores.logsumexp(1) - offsets + self.whitening.diagonal().log().sum()
 
-    def probabilities(self, points: Tensor) -> Tensor:
-        """Find the probability of each type for each cell."""
-        return softmax(self.log_likelihoods(points) + self.log_shares)
+    def probabilities(self, points: Tensor, prior: Tensor | float = 0.0) -> Tensor:
+        """Find the probability of each type for each cell, given the log-likelihoods of any `prior` evidence."""
+        return softmax(self.log_likelihoods(points) + self.log_shares + prior)
 
 
 def within_covariance(points: Tensor, memberships: Tensor, centres: Tensor) -> Tensor:

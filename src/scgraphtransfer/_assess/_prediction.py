@@ -21,6 +21,8 @@ class Prediction:
     embedding: Floats
     position: Floats
     """The coordinates in which the cell finds its neighbours."""
+    shared: Floats
+    """The coordinates that it shares with the reference."""
     density: Floats
     weight: Floats
     anchors: Floats

@@ -1,10 +1,14 @@
 """Where the reference says that its types should lie in the query."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from .._align import Expectation, Mixture
+from .._embed import type_weights
 from .._linalg import whitening
+from .._match import Integers
 from ._prediction import Floats
 
 MAX_SHARE = 0.1
@@ -35,17 +39,21 @@ class Yardstick:
 
     @classmethod
     def fit(cls, mixture: Mixture, expected: Expectation, slope: float, nodes_per_cell: float) -> Self:
-        """Compare the fitted mixture with the `expected` one, whose `slope` is the first guess."""
+        """Put the `expected` types, at the expected `slope` and with no shift, beside those of the fitted mixture."""
         to_unit = whitening(expected.shape)
         known, found = expected.centres @ to_unit, mixture.centres @ to_unit
-        average = (weights := expected.weights) @ known
-        prior = SLOPE_CERTAINTY * weights @ (known - average).square().sum(1)
-        shares = mixture.log_shares.softmax(0).clamp(max=MAX_SHARE)
+        average = expected.weights @ known
+        fields = to_unit, slope * (known - average), slope * average, slope * average, found
+        unit, contrasts, middle, origin, centres = (values.cpu().numpy() for values in fields)
+        return cls(unit, contrasts, middle, origin, centres, min(nodes_per_cell, 1) ** 0.5)
+
+    def for_batch(self, offsets: Floats, shares: Floats, sizes: Integers) -> Self:
+        """Find the shift and the slope of a batch of these `shares`, whose types lie `offsets` from the fitted ones."""
+        found = self.centres + offsets @ self.to_unit
+        shares = (shares + 1e-6).clip(max=MAX_SHARE)
         shares /= shares.sum()
-        known_offsets, found_offsets = known - shares @ known, found - shares @ found
-        along, length = (shares @ (known_offsets * offsets).sum(1) for offsets in (found_offsets, known_offsets))
-        fitted = max(float((along + prior * slope) / (length + prior).clamp(min=1e-20)), 0.05)
-        middle = shares @ found + fitted * (average - shares @ known)
-        fields = to_unit, fitted * (known - average), middle, slope * average, found
-        unit, contrasts, shifted, origin, centres = (values.cpu().numpy() for values in fields)
-        return cls(unit, contrasts, shifted, origin, centres, min(nodes_per_cell, 1) ** 0.5)
+        prior = SLOPE_CERTAINTY * type_weights(sizes.astype(np.float32)) @ np.square(self.contrasts).sum(1)
+        known = self.contrasts - shares @ self.contrasts
+        along, length = (shares @ (known * other).sum(1) for other in (found - shares @ found, known))
+        contrasts = max(float((along + prior) / max(length + prior, 1e-20)), 0.05) * self.contrasts
+        return replace(self, contrasts=contrasts, middle=shares @ (found - contrasts), centres=found)

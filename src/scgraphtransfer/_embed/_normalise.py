@@ -38,7 +38,12 @@ def root_shares(counts: csr_array, totals: NDArray[np.float32] | None = None) ->
 
 def log_normalise(counts: csr_array, totals: NDArray[np.float32] | None = None) -> csr_array:
     """Scale each cell to `LIBRARY_SIZE` and take the logarithm of one more."""
-    return with_values(counts, np.log1p(LIBRARY_SIZE * shares(counts, totals).data))
+    return log_shares(shares(counts, totals))
+
+
+def log_shares(values: csr_array) -> csr_array:
+    """Do the same to cells that are already divided by their totals."""
+    return with_values(values, np.log1p(LIBRARY_SIZE * values.data))
 
 
 def binarise(counts: csr_array) -> csr_array:

@@ -9,9 +9,10 @@ import torch
 from scipy.sparse import csr_array, eye_array
 from torch import Tensor
 
+from .._linalg import with_values
 from .._match import Genes, Peaks, carry
 from .._runtime import Runtime
-from ._normalise import binarise, root_shares
+from ._normalise import binarise, shares
 
 Values = Literal["root", "open", "linear"]
 """Whether the square roots of the shares are used, or peaks are first read as open or closed, or neither."""
@@ -39,17 +40,24 @@ class Projection:
         every = eye_array(len(features), dtype=np.float32, format="csr")
         return cls(features, every, np.ones(len(features), np.float32), "open", loadings, origin)
 
+    def columns(self, features: Genes | Peaks) -> tuple[csr_array, np.ndarray]:
+        """Give `inputs` and `depth_weights` for the columns of one sample."""
+        to_known = carry(self.features, features, needed=np.diff(self.inputs.indptr) > 0)
+        return to_known @ self.inputs, to_known @ self.depth_weights
+
+    def of_shares(self, values: csr_array, runtime: Runtime) -> Tensor:
+        """Project the shares of the inputs, where `values` is "root"."""
+        return runtime.sparse(with_values(values, np.sqrt(values.data))) @ self.loadings - self.origin
+
     def of(self, features: Genes | Peaks, runtime: Runtime) -> Projector:
         """Prepare for the columns of one sample."""
-        to_known = carry(self.features, features, needed=np.diff(self.inputs.indptr) > 0)
-        inputs, depth_weights = to_known @ self.inputs, to_known @ self.depth_weights
+        inputs, depth_weights = self.columns(features)
 
         if self.values == "root":
 
             def project_roots(counts: csr_array) -> tuple[Tensor, Tensor]:
                 depth = counts @ depth_weights
-                points = runtime.sparse(root_shares(counts @ inputs, depth)) @ self.loadings
-                return points - self.origin, runtime.tensor(depth)
+                return self.of_shares(shares(counts @ inputs, depth), runtime), runtime.tensor(depth)
 
             return project_roots
 

@@ -1,23 +1,27 @@
-"""Label a reference from itself, each cell as if it had been left out, and compare with the labels that it has."""
+"""Label a reference from itself, each cell as if it had been left out, and compare with the labels that it has.
+
+`check_reference` reports what is found, and a transfer acts on it.
+"""
 
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+import pandas as pd
 import torch
 from numpy.typing import NDArray
-from scipy.sparse import eye_array
+from scipy.sparse import csr_array, eye_array
 from torch import Tensor
 
-from .._align import Mixture, label_log_likelihoods
+from .._align import Mixture, cleaned_labels, label_log_likelihoods, mixed_classes
 from .._embed import Projection
 from .._linalg import one_hot, unit_rows
-from .._match import Integers, Peaks
+from .._match import Integers, Peaks, examples
 from .._read import Query, Side, chunks
 from .._recipe import Recipe
 from .._runtime import Runtime
 from ._placement import Placement
-from ._reference import Embedded, Sample, embed_reference
+from ._reference import Embedded, Embedder, Sample, embedder
 
 MIN_ERROR_RATE = 0.005
 """Before its counts are seen, any cell is at least this likely to be mislabelled."""
@@ -33,6 +37,12 @@ N_ROUNDS = 2
 
 MIN_DOUBT = 0.7
 """A cell looks mislabelled if its label is at least this likely to be wrong."""
+
+MIN_GAP = 5.0
+"""Between only two types, honest confusion looks like random errors, and cleaning them would invent a difference.
+
+So it is trusted only if it leaves the two this many standard deviations apart.
+"""
 
 RIDGES = (10.0, 0.1, 0.1)
 """The types are described once with each of these ridges, each time with the corrections that the last one found.
@@ -105,23 +115,76 @@ class _Judge:
         return (self.sharpness * scores + self.types.log_shares).log_softmax(1) + of_label
 
 
+def checked_reference(
+    sample: Sample, classes: pd.Index, query: csr_array | None, recipe: Recipe, runtime: Runtime
+) -> tuple[Sample, Embedded, list[str]]:
+    """Embed a sample without its wrong labels and its classes that are no type. Also say what was changed."""
+    embed = embedder(sample, query, recipe, runtime)
+    embedded = embed(sample.labels)
+    notes: list[str] = []
+    if not recipe.clean_labels:
+        return sample, embedded, notes
+    if cleaned := _without_noise(sample, embedded, embed, runtime):
+        cleaned, _, seen = _judged(sample, cleaned, embed, runtime)
+        embedded = embed(_corrected(sample, seen, cleaned.labels))
+        notes.append(
+            f"{np.mean(embedded.labels != sample.labels):.0%} of its labels contradict their cells' counts, and were "
+            "corrected for this transfer; `sgt.tl.check_reference` lists such cells"
+        )
+        sample = replace(sample, labels=embedded.labels)
+    if mixed := mixed_classes(embedded.points, runtime.index(sample.labels), sample.n_types):
+        sample = sample.take(np.flatnonzero(~np.isin(sample.labels, mixed)))
+        embedded = embedder(sample, query, recipe, runtime)(sample.labels)
+        notes.append(
+            f"the cells of {examples(classes[mixed], 10)} are a mixture of its other types, so they count as "
+            "unlabelled, and no cell gets their label"
+        )
+    return sample, embedded, notes
+
+
+def _without_noise(sample: Sample, embedded: Embedded, embed: Embedder, runtime: Runtime) -> Embedded | None:
+    """Embed again under a first guess of the true labels, if so many are wrong that they blur the types."""
+    cleaned = cleaned_labels(embedded.points, runtime.index(sample.labels), sample.n_types)
+    if cleaned is None:
+        return None
+    again = embed(cleaned.cpu().numpy())
+    if sample.n_types > 2:
+        return again
+    types = Mixture.of(again.points, one_hot(cleaned, 2))
+    return again if ((types.centres[0] - types.centres[1]) @ types.whitening).norm() >= MIN_GAP else None
+
+
+def _judged(sample: Sample, embedded: Embedded, embed: Embedder, runtime: Runtime) -> tuple[Embedded, _Judge, Opinions]:
+    """Describe the types and judge the labels in turn."""
+    corrected = embedded.labels
+    for ridge in RIDGES:
+        if not np.array_equal(corrected, embedded.labels):
+            embedded = embed(corrected)
+        judge = _Judge.fit(embedded, sample, ridge, runtime)
+        seen = judge(embedded.points, runtime.index(sample.labels), sample.batches)
+        corrected = _corrected(sample, seen, corrected)
+    return embedded, judge, seen
+
+
+def _corrected(sample: Sample, seen: Opinions, earlier: Integers) -> Integers:
+    """Take the suggestions. A type that they would leave without a cell keeps its `earlier` ones."""
+    labels = np.where(seen.mislabelled, seen.suggested, sample.labels)
+    while (emptied := ~np.isin(earlier, labels)).any():
+        labels = np.where(emptied, earlier, labels)
+    return labels
+
+
 def judge_reference(side: Side, labels: Integers, n_types: int, limit: int | None, runtime: Runtime) -> Opinions:
     """Describe the types by up to `limit` cells, and judge all cells. A label of -1 is missing."""
     recipe = Recipe.tuned("atac" if isinstance(side.features, Peaks) else "rna")
     every = eye_array(len(side.features), dtype=np.float32, format="csr")
     sample = Sample.draw(side, labels, n_types, every, limit, runtime)
 
-    embedded, plain = embed_reference(sample, None, recipe, runtime), recipe.replace(clean_labels=False)
-    corrected = embedded.labels
-    for ridge in RIDGES:
-        if sample.has_peaks:  # Their embedding does not depend on the labels.
-            embedded = replace(embedded, labels=corrected)
-        elif not np.array_equal(corrected, embedded.labels) and len(np.unique(corrected)) > 1:
-            again = replace(sample, labels=corrected)
-            embedded = embed_reference(again, None, plain, runtime)
-        judge = _Judge.fit(embedded, sample, ridge, runtime)
-        seen = judge(embedded.points, runtime.index(sample.labels), sample.batches)
-        corrected = np.where(seen.mislabelled, seen.suggested, sample.labels)
+    embed = embedder(sample, None, recipe, runtime)
+    embedded = embed(sample.labels)
+    embedded, judge, seen = _judged(
+        sample, _without_noise(sample, embedded, embed, runtime) or embedded, embed, runtime
+    )
 
     none, missing = np.full(len(labels), -1), np.full(len(labels), np.nan, np.float32)
     opinions = Opinions(none, none.copy(), missing, missing.copy())

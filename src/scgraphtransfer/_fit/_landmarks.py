@@ -3,15 +3,26 @@
 from dataclasses import dataclass
 
 import numpy as np
-import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from .._align import Alignment, CountEvidence, Mixture, ShiftEstimator, fit_mixture, shift_cells, smoothed
-from .._embed import Cells, without_batches
+from .._align import (
+    Aligned,
+    Alignment,
+    BatchAligner,
+    CountEvidence,
+    Mixture,
+    fit_mixture,
+    fit_studies,
+    informative_by_batch,
+    position,
+    smoothed,
+)
+from .._embed import Cells
 from .._graph import Neighbors, Targets, most_neighbors
+from .._markers import marker_prior
 from .._match import Integers
-from .._read import Rows, chunks
+from .._read import Rows
 from .._runtime import Runtime
 from ._problem import Problem
 from ._spaces import Space
@@ -22,11 +33,8 @@ POOLED_PEAKS = 2500
 MIN_NEIGHBORS = 10
 """...but at least this many, and at most the recipe's `n_neighbors`."""
 
-CANDIDATES = 4
-"""Cells of rare types are sought among this many times as many cells as there are landmarks..."""
-
 RARE_TYPE_CELLS = 100
-"""...until each type has this many."""
+"""Cells of rare types are added to the landmarks, from those that were aligned, until each type has this many."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +43,8 @@ class Landmarks:
 
     positions: Integers
     cells: Cells
+    marker_fit: Tensor
+    """Averaged over each cell's neighbours."""
     alignment: Alignment
     soft_labels: Tensor
     targets: Targets
@@ -48,70 +58,53 @@ class Landmarks:
 
 def choose_landmarks(
     problem: Problem, space: Space, positions: Integers, rows: Rows, runtime: Runtime
-) -> tuple[Landmarks, ShiftEstimator, Tensor]:
-    """Start from a uniform draw, remove the shifts of batches and add rare cells. Also return those shifts."""
-    query, recipe = problem.query, problem.recipe
+) -> tuple[Landmarks, BatchAligner, Aligned]:
+    """Start from a uniform draw, remove the batches and add rare cells."""
+    query, recipe, batches = problem.query, problem.recipe, problem.query.batches
     encode = space.encoder.of(query, runtime)
-    k = min(recipe.n_neighbors, most_neighbors(len(positions)))
-    if space.noise is not None:
-        k = min(max(int(POOLED_PEAKS / max(np.median(np.diff(rows.counts.indptr)), 1)), MIN_NEIGHBORS), k)
-
-    def align(positions: Integers, cells: Cells, batches: Integers | None = None) -> Landmarks:
-        usable = cells.depth > 0
-        positions = positions[usable.cpu().numpy()]
-        groups = None if batches is None else runtime.index(batches[positions])
-        return _align(positions, cells.take(usable), groups, k, problem, space, runtime)
-
     drawn = encode(rows)
     if not drawn.depth.any():
         raise ValueError("The query has no counts in the features that it shares with the reference.")
-    landmarks = align(positions, drawn, query.side.batches)
-
-    for_shift, batches = shift_cells(query.n_cells, query.side.batches, runtime)
-    limit = recipe.max_query_cells and CANDIDATES * recipe.max_query_cells
-    others = np.setdiff1d(np.union1d(runtime.draw(query.n_cells, limit), for_shift), positions)
-    parts = [encode(query.rows(chunk)) for chunk in runtime.track(chunks(query, others), "Seeking rare cells")]
-    positions, cells = np.concatenate([positions, others]), Cells.join([drawn, *parts])
-    order = np.argsort(positions)
-    sample = cells.take(runtime.index(order[np.searchsorted(positions[order], for_shift)]))
-
-    is_batched = bool(batches.any())
-    points = without_batches(
-        landmarks.cells.points, landmarks.soft_labels, batches[landmarks.positions] if is_batched else None
+    usable = informative_by_batch(drawn, batches[positions], runtime)
+    k = min(recipe.n_neighbors, most_neighbors(int(usable.sum())))
+    if space.noise is not None:
+        k = min(max(int(POOLED_PEAKS / max(np.median(np.diff(rows.counts.indptr)[usable]), 1)), MIN_NEIGHBORS), k)
+    landmarks = _align(positions[usable], drawn.take(runtime.index(np.flatnonzero(usable))), k, problem, space, runtime)
+    aligner = BatchAligner.fit(
+        landmarks.cells, landmarks.soft_labels, landmarks.alignment.mixture, space.expected.sizes, recipe.marker_weight
     )
-    estimator = ShiftEstimator.fit(points, landmarks.soft_labels, None if is_batched else sample)
-    if not is_batched and not len(others):
-        return landmarks, estimator, torch.zeros_like(points[:1])
+    aligned = Aligned.of(query, encode, aligner, runtime, known=(positions, drawn))
+    if len(aligned.positions) == len(positions) and not any(batch.offsets.any() for batch in aligned.batches):
+        return landmarks, aligner, aligned
 
-    shifts = estimator(sample, batches[for_shift], batches.max() + 1)
-    cells = cells.shifted(shifts[runtime.index(batches[positions])])
-    guesses = (landmarks.alignment.evidence(cells) + landmarks.alignment.mixture.log_shares).argmax(1).cpu().numpy()
-    first, rest = guesses[: len(drawn)], guesses[len(drawn) :]
-    wanted = runtime.turns(rest) < RARE_TYPE_CELLS - np.bincount(first, minlength=problem.n_types)[rest]
-    chosen = np.concatenate([np.arange(len(drawn)), len(drawn) + np.flatnonzero(wanted)])
-    if is_batched or wanted.any():
-        chosen = chosen[np.argsort(positions[chosen])]
-        landmarks = align(positions[chosen], cells.take(runtime.index(chosen)))
-    return landmarks, estimator, shifts
+    cells = aligner.remove(aligned.cells, batches[aligned.positions], aligned.batches, runtime)
+    kept = np.flatnonzero(informative_by_batch(cells, batches[aligned.positions], runtime))
+    scores = landmarks.alignment.evidence(cells) + landmarks.alignment.mixture.log_shares
+    guesses = (scores + marker_prior(cells.marker_fit, recipe.marker_weight)).argmax(1).cpu().numpy()
+    first, rest = kept[kept < len(drawn)], kept[kept >= len(drawn)]
+    lacking = RARE_TYPE_CELLS - np.bincount(guesses[first], minlength=problem.n_types)
+    chosen = np.concatenate([first, rest[runtime.turns(guesses[rest]) < lacking[guesses[rest]]]])
+    if len(chosen) > len(first) or any(batch.offsets.any() for batch in aligned.batches):
+        landmarks = _align(aligned.positions[chosen], cells.take(runtime.index(chosen)), k, problem, space, runtime)
+    return landmarks, aligner, aligned
 
 
-def _align(
-    positions: Integers, cells: Cells, batches: Tensor | None, k: int, problem: Problem, space: Space, runtime: Runtime
-) -> Landmarks:
+def _align(positions: Integers, cells: Cells, k: int, problem: Problem, space: Space, runtime: Runtime) -> Landmarks:
+    middle = space.expected.centres.mean(0)
     if space.noise is None or cells.own is None:
-        mixture, soft_labels = fit_mixture(cells.shared, space.expected, problem.recipe, batches)
-        alignment = Alignment(mixture, None, _extent(cells.shared, mixture))
-        return Landmarks(
-            positions, cells, alignment, soft_labels, *Targets.among_themselves(alignment.position(cells), k)
-        )
+        targets, neighbors = Targets.among_themselves(position(cells, middle), k)
+        marker_fit = neighbors.mean(cells.marker_fit)
+        mixture, soft_labels = fit_studies(cells.shared, marker_fit, space.expected, problem.recipe)
+        alignment = Alignment(mixture, None, _extent(cells.shared, mixture), middle)
+        return Landmarks(positions, cells, marker_fit, alignment, soft_labels, targets, neighbors)
 
     # Shallow cells have few mutual neighbours, and yet need the most.
     targets, neighbors = Targets.among_themselves(cells.own, k, mutual=False)
     points = smoothed(cells, runtime.graph(targets.accept(neighbors, itself=False)))
-    mixture, soft_labels = fit_mixture(points, space.expected, problem.recipe, batches)
+    mixture, soft_labels = fit_mixture(points, cells.marker_fit, space.expected, problem.recipe)
     counts = CountEvidence.fit(cells, soft_labels, space.expected, space.noise, problem.recipe)
-    alignment = Alignment(mixture, counts, _extent(points, mixture))
-    return Landmarks(positions, cells, alignment, soft_labels, targets, neighbors)
+    alignment = Alignment(mixture, counts, _extent(points, mixture), middle)
+    return Landmarks(positions, cells, cells.marker_fit, alignment, soft_labels, targets, neighbors)
 
 
 def _extent(points: Tensor, mixture: Mixture) -> float:

@@ -20,7 +20,7 @@ from .._match import (
     resolve_genome,
 )
 from .._read import Container, Labels, Query, Side, read_labels, read_queries, read_side
-from .._recipe import Method, Recipe
+from .._recipe import Method, Recipe, given_settings
 from .._train import LAYERS
 from ._problem import Problem
 
@@ -60,11 +60,23 @@ class Options:
             raise ValueError(
                 f"The published recipe uses `network='gcn'`. For {self.network!r}, use the default recipe."
             )
+        if self.is_published and (self.batch_key is not None or self.reference_batch_key is not None):
+            raise ValueError(
+                "The published recipe removes no batches. Leave out `batch_key` and `reference_batch_key`, or use the "
+                "default recipe."
+            )
+        if self.method not in ("auto", self.wanted_method):
+            raise ValueError(f"The recipe is for {self.wanted_method!r}, but `method` is {self.method!r}.")
 
     @classmethod
     def among(cls, arguments: dict[str, Any]) -> Self:
         """Pick the options from the arguments of a public function."""
         return cls(**{field.name: arguments[field.name] for field in fields(cls)})
+
+    @property
+    def wanted_method(self) -> str:
+        """The method that the recipe is for, or else the one that was asked for."""
+        return (self.recipe.method if isinstance(self.recipe, Recipe) else None) or self.method
 
     @property
     def is_published(self) -> bool:
@@ -85,7 +97,7 @@ class Plan:
 
 def make_plan(query: Container, reference: Container, options: Options) -> Plan:
     """Pair each modality of the query with those of the reference that can label it."""
-    if (query.is_multiome or reference.is_multiome) and options.recipe != "tuned":
+    if (query.is_multiome or reference.is_multiome) and options.is_published:
         raise ValueError(
             "A multiome as the query or the reference needs `recipe='tuned'`. Otherwise pass one modality."
         )
@@ -98,8 +110,8 @@ def make_plan(query: Container, reference: Container, options: Options) -> Plan:
         use_rep=options.use_rep,
         activity=options.activity,
     )
-    if options.method == "hyganno" and not any(side.has_peaks for side in queries):
-        raise ValueError("HyGAnno needs a query of peaks, but this one holds genes. Use `method='scgcn'`.")
+    if options.wanted_method == "hyganno" and not any(side.has_peaks for side in queries):
+        raise ValueError("HyGAnno needs a query of peaks, but this one holds genes. Use scGCN as the method or recipe.")
 
     codes = np.full(reference.target.n_obs, -1)
     codes[reference.rows(0)] = labels.codes
@@ -125,7 +137,7 @@ def make_plan(query: Container, reference: Container, options: Options) -> Plan:
                     side,
                     index,
                     codes[reference.rows(index)],
-                    len(labels.classes),
+                    labels.classes,
                     cells,
                     modality,
                     links,
@@ -139,7 +151,7 @@ def make_plan(query: Container, reference: Container, options: Options) -> Plan:
 
     params = {
         "method": " and ".join(dict.fromkeys(problem.method for problem in problems)),
-        "recipe": "custom" if isinstance(options.recipe, Recipe) else options.recipe,
+        "recipe": "published" if options.is_published else "tuned" if options.recipe == "tuned" else "custom",
         "genome": next(iter(genomes), None),
         "activity": options.activity is not None,
     } | {name: value for name, value in vars(options).items() if name.endswith(("_key", "layer", "use_rep", "network"))}
@@ -148,22 +160,20 @@ def make_plan(query: Container, reference: Container, options: Options) -> Plan:
 
 
 def _method(options: Options, query: Query) -> Method:
-    return "hyganno" if query.has_peaks and options.method != "scgcn" else "scgcn"
+    return "hyganno" if query.has_peaks and options.wanted_method != "scgcn" else "scgcn"
 
 
 def _recipe(options: Options, method: Method, reference: Side, query: Query) -> Recipe:
     has_peaks = isinstance(reference.features, Peaks)
     if options.is_published and has_peaks:
         raise ValueError("The published recipe needs a reference of genes. Use the default recipe.")
-    if isinstance(options.recipe, Recipe):
-        return options.recipe
+    if options.is_published:
+        defaults = Recipe.published(method)
+    else:
+        defaults = Recipe.tuned("atac" if has_peaks or query.has_peaks else "rna")
     if has_peaks and query.has_peaks:  # Peaks differ between types in the query as much as in the reference.
-        return Recipe.tuned("atac").replace(expected_slope=1.0)
-    return (
-        Recipe.published(method)
-        if options.is_published
-        else Recipe.tuned("atac" if has_peaks or query.has_peaks else "rna")
-    )
+        defaults = defaults.replace(expected_slope=1.0)
+    return defaults.replace(**given_settings(options.recipe)) if isinstance(options.recipe, Recipe) else defaults
 
 
 def _link(reference: Side, query: Query, options: Options, recipe: Recipe) -> tuple[Links, Genome | None]:

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from .._align import Aligned
 from .._match import Genes, Integers, Links
-from .._model import Branch, Head
+from .._model import Branch
 from .._read import Query, Side
 from .._recipe import Method, Recipe
 
@@ -20,7 +22,7 @@ class Problem:
     reference_modality: int
     labels: Integers
     """The type of each reference cell, or -1."""
-    n_types: int
+    classes: pd.Index
     query: Query
     modality: int
     links: Links
@@ -28,6 +30,11 @@ class Problem:
     method: Method
     network: str
     recipe: Recipe
+
+    @property
+    def n_types(self) -> int:
+        """The number of classes."""
+        return len(self.classes)
 
     @property
     def sizes(self) -> Integers:
@@ -48,9 +55,11 @@ class Problem:
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
-    """A trained branch, with what training already found for the cells that it saw."""
+    """A trained branch, with the batches of the query that it was fitted on."""
 
     branch: Branch
-    head: Head
+    aligned: Aligned
     embed_reference: Callable[[], NDArray[np.float32]]
     history: dict[str, list[float]]
+    notes: list[str]
+    """What was done to the reference."""

@@ -62,6 +62,7 @@ def run_published(problem: Problem, runtime: Runtime) -> Published:
         novelty=1 - probabilities.amax(1),
         embedding=logits,
         position=logits,
+        shared=logits,
         density=density,
         weight=weight,
         anchors=runtime.sparse(graph.anchors) @ one_hot(graph.labels, problem.n_types),

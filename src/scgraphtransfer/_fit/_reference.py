@@ -1,25 +1,23 @@
-"""The reference as the tuned recipe uses it: a bounded sample, embedded, with its labels checked."""
+"""The reference as the tuned recipe uses it: a bounded sample, and its embedding."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from .._align import Mixture, cleaned_labels
 from .._embed import Moments, Subspace, binarise, marker_genes, root_shares, spectral_loadings
-from .._linalg import one_hot, unit_rows
+from .._linalg import content_order, unit_rows
 from .._match import Integers, Peaks
 from .._read import Side
 from .._recipe import Recipe
 from .._runtime import Runtime
 
-MIN_GAP = 5.0
-"""Between only two types, honest confusion looks like random errors, and cleaning them would invent a difference.
-
-So it is trusted only if it leaves the two this many standard deviations apart.
-"""
+MIN_EXPECTED_CELLS = 30
+"""A gene with no count in the query was not measured, if at the reference's rate this many cells would show it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,7 +25,7 @@ class Sample:
     """The labelled reference cells that fitting sees."""
 
     cells: Integers
-    """Their positions in the reference."""
+    """Their positions in the reference. Cells that were drawn from one profile share its position."""
     counts: csr_array
     """Over the shared features."""
     labels: Integers
@@ -44,12 +42,20 @@ class Sample:
         cells = labelled[runtime.thin(labels[labelled], limit)]
         counts, has_peaks = side.counts.rows(cells), isinstance(side.features, Peaks)
         counts = (binarise(counts) if has_peaks else counts) @ inputs
-        if (empty := np.diff(counts.indptr) == 0).any():
-            cells, counts = cells[~empty], counts[~empty]
-        if len(np.unique(labels[cells])) < 2:
-            raise ValueError("Fewer than two of the reference's types have counts in the features that are used.")
         batches = None if side.batches is None else side.batches[cells]
-        return cls(cells, counts, labels[cells], n_types, batches, has_peaks)
+        order = content_order(counts)
+        sample = cls(cells, counts, labels[cells], n_types, batches, has_peaks)
+        sample = sample.take(order[np.diff(counts.indptr)[order] > 0])
+        if len(np.unique(sample.labels)) < 2:
+            raise ValueError("Fewer than two of the reference's types have counts in the features that are used.")
+        return sample
+
+    def take(self, rows: Integers) -> Self:
+        """Select cells."""
+        batches = None if self.batches is None else self.batches[rows]
+        return replace(
+            self, cells=self.cells[rows], counts=self.counts[rows], labels=self.labels[rows], batches=batches
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,8 +70,12 @@ class Embedded:
     loadings: Tensor
 
 
-def embed_reference(sample: Sample, query: csr_array | None, recipe: Recipe, runtime: Runtime) -> Embedded:
-    """Embed the sample. The root shares of a `query` of genes add the directions in which it varies."""
+Embedder = Callable[[Integers], Embedded]
+"""Embeds one sample under any labels."""
+
+
+def embedder(sample: Sample, query: csr_array | None, recipe: Recipe, runtime: Runtime) -> Embedder:
+    """Prepare to embed the sample. The root shares of a `query` of genes add the directions in which it varies."""
     if sample.has_peaks:
         open_peaks = binarise(sample.counts)
         loadings = spectral_loadings(open_peaks, recipe.n_components, runtime)
@@ -76,11 +86,7 @@ def embed_reference(sample: Sample, query: csr_array | None, recipe: Recipe, run
 
     else:
         values = root_shares(sample.counts)
-        usable = (
-            np.ones(values.shape[1], bool)
-            if query is None
-            else np.bincount(query.indices, minlength=values.shape[1]) > 0
-        )
+        usable = np.ones(values.shape[1], bool) if query is None else _measured(sample, query)
 
         def embed(labels: Integers) -> Embedded:
             moments = Moments.of(values, labels, sample.n_types, sample.batches)
@@ -95,17 +101,10 @@ def embed_reference(sample: Sample, query: csr_array | None, recipe: Recipe, run
             )
             return Embedded(labels, subspace.reference, genes, subspace.loadings)
 
-    embedded = embed(sample.labels)
-    if not recipe.clean_labels:
-        return embedded
-    cleaned = cleaned_labels(embedded.points, runtime.index(sample.labels), sample.n_types)
-    if cleaned is None:
-        return embedded
-    again = embed(cleaned.cpu().numpy())
-    return embedded if sample.n_types == 2 and _gap(again, runtime) < MIN_GAP else again
+    return embed
 
 
-def _gap(embedded: Embedded, runtime: Runtime) -> float:
-    """Find the distance between two types, in standard deviations within them."""
-    types = Mixture.of(embedded.points, one_hot(runtime.index(embedded.labels), 2))
-    return float(((types.centres[0] - types.centres[1]) @ types.whitening).norm())
+def _measured(sample: Sample, query: csr_array) -> NDArray[np.bool_]:
+    """Tell which genes the query's assay sees. That a few cells lack a gene is evidence of their type, not of that."""
+    reference, seen = (np.ones(part.shape[0], np.float32) @ part for part in (sample.counts, query))
+    return (seen > 0) | (np.minimum(reference / reference.sum() * query.nnz, query.shape[0]) < MIN_EXPECTED_CELLS)

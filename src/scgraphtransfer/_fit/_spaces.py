@@ -9,22 +9,25 @@ from torch import Tensor
 
 from .._align import ActivitySpace, Expectation, within_covariance
 from .._embed import (
+    LIBRARY_SIZE,
     Encoder,
     Moments,
     Projection,
     Values,
     binarise,
+    log_shares,
     root_shares,
     shares,
     spectral_loadings,
     without_batches,
 )
 from .._linalg import group_means, one_hot, row_sums
+from .._markers import Markers
 from .._match import Genes, Integers, Peaks
 from .._read import Rows
 from .._runtime import Runtime
 from ._problem import Problem
-from ._reference import Embedded, Sample, embed_reference
+from ._reference import Embedded, Sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,10 +44,9 @@ class Space:
     """The sample in the shared coordinates, up to a shift and a factor."""
 
 
-def expression_space(problem: Problem, sample: Sample, rows: Rows, runtime: Runtime) -> Space:
+def expression_space(problem: Problem, sample: Sample, reference: Embedded, rows: Rows, runtime: Runtime) -> Space:
     """Compare genes with genes."""
     links = problem.links
-    reference = embed_reference(sample, root_shares(rows.counts @ links.query), problem.recipe, runtime)
 
     def projection(features: Genes | Peaks, inputs: csr_array) -> Projection:
         origin = torch.zeros_like(reference.loadings[0])
@@ -56,16 +58,22 @@ def expression_space(problem: Problem, sample: Sample, rows: Rows, runtime: Runt
     centres = group_means(points, members)
     # The differences between batches stay in the covariance: a query is likely to differ in the same ways.
     expected = Expectation(centres, within_covariance(reference.points, members, centres), members.sum(0))
-    encoder = Encoder(projection(problem.query.side.features, links.query), None, _embedding_scale(rows))
+    values = shares(sample.counts[:, reference.features], row_sums(sample.counts))
+    means, mean_logs = (
+        runtime.tensor(Moments.of(each, sample.labels, problem.n_types, sample.batches).means)
+        for each in (values, log_shares(values))
+    )
+    markers = Markers.of((LIBRARY_SIZE * means).log1p(), mean_logs, expected.sizes > 0)
+    shared = projection(problem.query.side.features, links.query)
+    encoder = Encoder(shared, None, _embedding_scale(rows), markers=markers)
     return Space(
         encoder, expected, None, reference, projection(problem.reference.features, links.reference), reference.points
     )
 
 
-def accessibility_space(problem: Problem, sample: Sample, rows: Rows, runtime: Runtime) -> Space:
+def accessibility_space(problem: Problem, sample: Sample, reference: Embedded, rows: Rows, runtime: Runtime) -> Space:
     """Compare peaks, or their gene activity, with the profiles of a reference of genes or of peaks."""
     query, links = problem.query, problem.links
-    reference = embed_reference(sample, None, problem.recipe, runtime)
     open_peaks = binarise(rows.counts)
     values = open_peaks if rows.activity is None else rows.activity
     column_sums = values.T @ np.ones(values.shape[0], np.float32)

@@ -6,22 +6,32 @@ import numpy as np
 from torch import Tensor
 
 from .._align import second_round, within_covariance
-from .._assess import ReconstructedLinks, Yardstick, peak_weights
+from .._assess import ReconstructedLinks, Yardstick
+from .._embed import informative, root_shares, shares
 from .._graph import HybridGraph, Targets, mutual_edges, nearest
-from .._linalg import softmax, unit_rows
-from .._match import Peaks
-from .._model import Branch, Head
-from .._read import Query, chunks
+from .._linalg import content_order, softmax, unit_rows
+from .._markers import marker_prior
+from .._match import merging
+from .._model import Branch
+from .._read import Query, Rows, chunks
 from .._runtime import Runtime
 from .._train import LAYERS, TRAINERS
+from ._check import checked_reference
 from ._landmarks import choose_landmarks
 from ._placement import Placement
 from ._problem import Fitted, Problem
-from ._reference import Sample
+from ._profiles import cells_from_profiles, holds_profiles
+from ._reference import Embedded, Sample
 from ._spaces import Space, accessibility_space, expression_space
+
+OBJECTION_WEIGHT = 1.0
+"""The log-odds of the markers against a soft label lower its weight in training by this factor."""
 
 LINKED_REFERENCE_CELLS = 500
 """Reference cells from which HyGAnno's density and weight are estimated."""
+
+TYPICAL_GENES = 1500
+"""Where the query has no genes to go by, a profile is compared with cells that detect this many."""
 
 PLACING_NEIGHBORS = 3
 """A reference cell has no peaks, and so takes that part of its embedding from this many query cells."""
@@ -30,13 +40,14 @@ PLACING_NEIGHBORS = 3
 def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
     """Train a branch on bounded samples of both sides."""
     recipe, query = problem.recipe, problem.query
-    sample = Sample.draw(
-        problem.reference, problem.labels, problem.n_types, problem.links.reference, recipe.max_reference_cells, runtime
-    )
     drawn = runtime.draw(query.n_cells, recipe.max_query_cells)
     rows = query.rows(drawn)
-    space = (expression_space if problem.compares_expression else accessibility_space)(problem, sample, rows, runtime)
-    landmarks, shift, shifts = choose_landmarks(problem, space, drawn, rows, runtime)
+    order = content_order(rows.counts)
+    drawn, rows = drawn[order], rows.take(order)
+    sample, embedded, notes = _reference(problem, rows, runtime)
+    build_space = expression_space if problem.compares_expression else accessibility_space
+    space = build_space(problem, sample, embedded, rows, runtime)
+    landmarks, aligner, aligned = choose_landmarks(problem, space, drawn, rows, runtime)
 
     alignment, edges = landmarks.alignment, landmarks.edges
     graph = runtime.graph(edges)
@@ -52,10 +63,12 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
     anchor_targets = Targets.facing(unit_rows(features), directions, recipe.n_anchor_neighbors)
     anchors = anchor_targets.accept(anchor_targets.find(directions), itself=True)
     if problem.compares_expression:
-        reference_position, soft_labels = (features, graph.mean(landmarks.soft_labels))
-    else:  # The reference has a better view of itself than the shared one, and the query's labels are smooth already.
+        reference_position = features
+    else:  # The reference has a better view of itself than the shared one.
         own = space.reference.points[nodes]
-        reference_position, soft_labels = unit_rows(own - own.mean(0)), landmarks.soft_labels
+        reference_position = unit_rows(own - own.mean(0))
+    # The network learns a query cell's label as far as the markers agree with the alignment, and settles the rest.
+    agreement = (OBJECTION_WEIGHT * marker_prior(landmarks.marker_fit, recipe.marker_weight)).exp()
     hybrid = HybridGraph(
         labels=labels[nodes],
         n_types=problem.n_types,
@@ -65,12 +78,12 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         reference_features=features,
         query_features=described.gene_features,
         peak_features=described.peak_features,
-        soft_labels=soft_labels,
+        soft_labels=agreement * landmarks.soft_labels,
         evidence=described.evidence,
     )
     trained = TRAINERS[problem.method](hybrid, LAYERS[problem.network](recipe), runtime)
 
-    cells, encoder, weights = landmarks.cells, space.encoder, None
+    cells, encoder = landmarks.cells, space.encoder
     if not problem.compares_expression:
         counts = (
             rows.counts if np.array_equal(drawn, landmarks.positions) else query.side.counts.rows(landmarks.positions)
@@ -78,7 +91,9 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         first_round = softmax(trained.query_logits + recipe.evidence_weight * described.evidence)
         projection, scores = second_round(counts, query.side.features, first_round, runtime)
         cells, encoder = replace(cells, peak_scores=scores), replace(encoder, second_round=projection)
-        weights = peak_weights(counts, first_round, runtime) if query.has_peaks else None
+        # The other cells that were read have no such scores, and so are read again.
+        scored = replace(aligned.cells_at(landmarks.positions, runtime), peak_scores=scores)
+        aligned = replace(aligned, positions=landmarks.positions, cells=scored)
     linked = runtime.index(runtime.thin(hybrid.labels.cpu().numpy(), LINKED_REFERENCE_CELLS))
     branch = Branch(
         name=problem.name,
@@ -86,7 +101,7 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         recipe=recipe,
         network=problem.network,
         encoder=encoder,
-        shift=shift,
+        aligner=aligner,
         alignment=alignment,
         yardstick=Yardstick.fit(alignment.mixture, space.expected, recipe.expected_slope, len(nodes) / len(cells)),
         landmarks=cells,
@@ -95,10 +110,9 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         anchors=anchor_targets,
         anchor_labels=hybrid.labels,
         reference_sizes=runtime.index(problem.sizes),
+        composition=landmarks.soft_labels.mean(0),
         classifier=trained.classifier,
         reconstructed=ReconstructedLinks.rescaled(trained.reference_logits[linked], hybrid.labels[linked]),
-        peaks=query.side.features if isinstance(query.side.features, Peaks) else None,
-        peak_weights=weights,
     )
 
     def embed_reference() -> np.ndarray:
@@ -108,9 +122,31 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
             own = own[nearest(points, described.points, PLACING_NEIGHBORS).indices].mean(1)
         return branch.embedding(points, own).cpu().numpy()
 
-    prediction = branch.assess(cells, described, anchors, trained.query_logits, runtime)
-    head = Head(landmarks.positions, prediction, shifts, landmarks.neighbors)
-    return Fitted(branch, head, embed_reference, trained.history)
+    return Fitted(branch, aligned, embed_reference, trained.history, notes)
+
+
+def _reference(problem: Problem, query: Rows, runtime: Runtime) -> tuple[Sample, Embedded, list[str]]:
+    """Draw, check and embed the cells that stand for the reference. Also say what was done to it."""
+    recipe, links, notes = problem.recipe, problem.links, []
+    sample = Sample.draw(
+        problem.reference, problem.labels, problem.n_types, links.reference, recipe.max_reference_cells, runtime
+    )
+    values, n_features = None, np.array([TYPICAL_GENES])
+    if problem.compares_expression:
+        values = root_shares(query.counts @ links.query)
+        n_features = np.diff(values.indptr)
+        usable = informative(runtime.tensor(n_features)).cpu().numpy()
+        if not usable.any():
+            raise ValueError("The query has no counts in the features that it shares with the reference.")
+        values, n_features = values if usable.all() else values[usable], n_features[usable]
+    if holds_profiles(sample, n_features):
+        sample = cells_from_profiles(sample, n_features, runtime.seed)
+        recipe = recipe.replace(
+            clean_labels=False
+        )  # A drawn cell that strays says nothing against its profile's label.
+        notes.append("its few rows for each type were read as bulk or pooled profiles, and cells were drawn from them")
+    sample, embedded, changes = checked_reference(sample, problem.classes, values, recipe, runtime)
+    return sample, embedded, notes + changes
 
 
 def _place_all(
@@ -118,13 +154,15 @@ def _place_all(
 ) -> Tensor:
     """Add the reference cells that fitting did not see."""
     side = problem.reference
-    points = placed.new_empty(len(problem.labels), placed.shape[1])
-    points[runtime.index(sample.cells)] = placed
+    # A profile lies in the middle of the cells that were drawn from it.
+    members = merging(sample.cells, len(problem.labels)).T.tocsr()
+    points = runtime.sparse(shares(members)) @ placed
+    labels = np.where(np.isin(problem.labels, sample.labels), problem.labels, -1)
     if len(others := np.setdiff1d(np.arange(len(points)), sample.cells)):
         project = space.reference_projection.of(side.features, runtime)
         for cells in runtime.track(chunks(Query(side), others), "Embedding the reference"):
             batches = None if side.batches is None else side.batches[cells]
             points[runtime.index(cells)] = place(
-                project(side.counts.rows(cells))[0], runtime.index(problem.labels[cells]), batches
+                project(side.counts.rows(cells))[0], runtime.index(labels[cells]), batches
             )
     return points

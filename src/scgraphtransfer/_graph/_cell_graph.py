@@ -10,18 +10,18 @@ from scipy.sparse import csr_array, eye_array
 from torch import Tensor
 
 from . import _faiss_search
-from ._neighbors import Neighbors, nearest
+from ._neighbors import nearest
 
 EXACT_CELLS = 20_000
 """Up to this many cells, a CPU finds exact neighbours about as quickly as approximate ones."""
 
 
-def cell_graph(points: Tensor, k: int, known: Neighbors | None = None) -> csr_array:
+def cell_graph(points: Tensor, k: int) -> csr_array:
     """Link two cells if either is among the other's `k` nearest: approximately, for many cells on a CPU."""
-    if known is None and points.device.type == "cpu" and len(points) > EXACT_CELLS:
+    if points.device.type == "cpu" and len(points) > EXACT_CELLS:
         edges = approximate_edges(points, k)
     else:
-        edges = (known or nearest(points, points, k)).edges()
+        edges = nearest(points, points, k).edges()
     edges = edges.maximum(edges.T)
     return edges - edges * eye_array(len(points), dtype=edges.dtype, format="csr")
 

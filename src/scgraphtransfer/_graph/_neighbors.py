@@ -31,6 +31,10 @@ class Neighbors:
         """The distance from each point to the farthest of its neighbours."""
         return self.distances.amax(1)
 
+    def mean(self, values: Tensor) -> Tensor:
+        """Average the targets' values over each point's neighbours."""
+        return torch.nn.functional.embedding_bag(self.indices, values.contiguous())
+
     def edges(self, keep: Tensor | None = None) -> csr_array:
         """Mark the neighbours, or those to `keep`, in a matrix of points by targets."""
         kept = np.ones(self.indices.shape, dtype=bool) if keep is None else keep.cpu().numpy()

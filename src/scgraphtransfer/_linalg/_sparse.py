@@ -60,6 +60,13 @@ def with_values(matrix: csr_array, values: NDArray[Any], row_factors: NDArray[An
     return csr_array((values, matrix.indices, matrix.indptr), shape=matrix.shape)
 
 
+def content_order(matrix: csr_array) -> NDArray[np.int64]:
+    """Sort rows by what they hold, so that the order of the rows, and that of the columns, decides nothing."""
+    pattern = csr_array((np.ones(matrix.nnz), matrix.indices, matrix.indptr), shape=matrix.shape)
+    overlaps = pattern @ (np.ones(matrix.shape[0]) @ pattern)
+    return np.lexsort((row_sums(matrix), overlaps, np.diff(matrix.indptr)))
+
+
 def row_sums(matrix: csr_array) -> NDArray[np.float32]:
     """Sum each row."""
     return matrix @ np.ones(matrix.shape[1], dtype=np.float32)

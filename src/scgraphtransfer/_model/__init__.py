@@ -2,14 +2,13 @@
 
 from ._branch import Branch
 from ._combine import of_a_multiome, of_one_modality
-from ._labelling import Head, label_sample
+from ._labelling import label_query
 from ._storage import read_model, write_model
 from ._tree import to_device
 
 __all__ = [
     "Branch",
-    "Head",
-    "label_sample",
+    "label_query",
     "of_a_multiome",
     "of_one_modality",
     "read_model",

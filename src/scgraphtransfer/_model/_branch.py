@@ -6,7 +6,7 @@ import torch
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from .._align import Alignment, Description, ShiftEstimator
+from .._align import Alignment, Batch, BatchAligner
 from .._assess import (
     ACCESSIBILITY,
     EXPRESSION,
@@ -20,10 +20,13 @@ from .._assess import (
 from .._embed import Cells, Encoder
 from .._graph import Targets, attach
 from .._linalg import one_hot, softmax, unit_rows
-from .._match import Peaks
+from .._match import Integers
 from .._recipe import Recipe
 from .._runtime import Runtime
 from .._train import LAYERS, Classifier
+
+MIN_SHARE = 0.001
+"""Added to each type's share where a batch's composition replaces the one that the network has learnt."""
 
 SHARED_WEIGHT = 0.5
 """In the embedding, the spread of the coordinates from genes, beside that of those from peaks."""
@@ -40,7 +43,7 @@ class Branch:
     recipe: Recipe
     network: str
     encoder: Encoder
-    shift: ShiftEstimator
+    aligner: BatchAligner
     alignment: Alignment
     yardstick: Yardstick
     landmarks: Cells
@@ -52,13 +55,14 @@ class Branch:
     anchor_labels: Tensor
     reference_sizes: Tensor
     """The number of labelled cells of each type in the whole reference."""
+    composition: Tensor
+    """The share of each type among the landmarks, which the network has learnt to expect."""
     classifier: Classifier
     reconstructed: ReconstructedLinks
-    peaks: Peaks | None
-    peak_weights: Tensor | None
 
-    def label(self, cells: Cells, runtime: Runtime) -> Prediction:
-        """Label cells whose sample's shift has been removed. Each cell's result depends on no other of them."""
+    def label(self, cells: Cells, batches: Integers, aligned: list[Batch], runtime: Runtime) -> Prediction:
+        """Label cells, given the batch of each. A cell's result depends on no other of them."""
+        cells = self.aligner.remove(cells, batches, aligned, runtime)
         neighbors = self.neighbors.find(self.alignment.position(cells))
         links = self.neighbors.accept(neighbors, itself=False)
         # A cell that is itself a landmark helped to make the second round's profiles, and has a score without that.
@@ -73,20 +77,17 @@ class Branch:
         if features is None or self.classifier.has_reference:
             features = description.gene_features
         logits = self.classifier.classify(LAYERS[self.network](self.recipe), features, anchors, links, runtime)
-        return self.assess(cells, description, anchors, logits, runtime)
-
-    def assess(
-        self, cells: Cells, description: Description, anchors: csr_array, logits: Tensor, runtime: Runtime
-    ) -> Prediction:
-        """Turn the network's output into a prediction, which is not yet calibrated."""
+        shares = torch.stack([batch.shares for batch in aligned]) + MIN_SHARE
+        prior = (shares / (self.composition + MIN_SHARE)).log()[runtime.index(batches)]
         own = self.recipe.evidence_weight * description.evidence + self.recipe.second_round_weight * cells.peak_scores
-        probabilities = softmax(logits + own)
+        probabilities = softmax((logits + prior + own).masked_fill(self.aligner.log_shares.isinf(), -torch.inf))
         density, weight = self.reconstructed(logits)
         return Prediction.from_tensors(
             probabilities=probabilities,
             novelty=1 - probabilities.amax(1),
             embedding=self.embedding(description.points, cells.own),
             position=self.alignment.position(cells),
+            shared=description.points,
             density=density,
             weight=weight,
             anchors=runtime.sparse(anchors) @ one_hot(self.anchor_labels, logits.shape[1]),
@@ -94,17 +95,19 @@ class Branch:
         )
 
     @property
+    def lacks_markers(self) -> bool:
+        """Whether it compares genes with genes, and yet has no profiles of them."""
+        return self.alignment.counts is None and self.encoder.markers is None
+
+    @property
     def calibration(self) -> Calibration:
         """The weights of the signs. They belong to the package, so a saved model gains when they improve."""
         return EXPRESSION if self.alignment.counts is None else ACCESSIBILITY
 
-    def signs(self, prediction: Prediction, graph: csr_array) -> Signs:
-        """Measure how well a whole sample, with its own cell graph, fits the reference."""
-        middle = self.alignment.mixture.centres.mean(0).cpu().numpy()
-        scale = self.alignment.extent / (1 if self.landmarks.own is None else SHARED_WEIGHT)
-        points = scale * prediction.embedding[:, : len(middle)] + middle
+    def signs(self, prediction: Prediction, graph: csr_array, batches: list[tuple[Integers, Batch]]) -> Signs:
+        """Measure how well each batch of a query, with its own cell graph, fits the reference."""
         sizes = self.reference_sizes.cpu().numpy()
-        return read_signs(prediction, points, graph, self.yardstick, sizes, smooth=self.alignment.counts is None)
+        return read_signs(prediction, graph, self.yardstick, batches, sizes, smooth=self.alignment.counts is None)
 
     def embedding(self, points: Tensor, own: Tensor | None) -> Tensor:
         """Give the joint embedding of either side's cells."""

@@ -27,16 +27,14 @@ def of_one_modality(predictions: list[Prediction]) -> Prediction:
     views = [prediction.probabilities for prediction in predictions]
     joint = _product(views, [view.mean(0) for view in views], np.ones((len(views), 1), np.float32))
     # Both views rest on the same counts, so their agreement picks the label but adds no confidence.
-    confidence = np.take_along_axis(np.mean(views, 0), joint.argmax(1)[:, None], 1)[:, 0]
-    guess = 1 / joint.shape[1]
-    probabilities = with_lead(joint, (confidence - guess) / (1 - guess))
+    probabilities = _with_confidence(joint, _of_label(np.mean(views, 0), joint))
     return replace(first, probabilities=probabilities, anchors=np.sum([p.anchors for p in predictions], 0), **averaged)
 
 
 def of_a_multiome(
     predictions: list[Prediction], rows: list[Integers], n_cells: int
 ) -> tuple[Prediction, NDArray[np.bool_]]:
-    """Treat a cell's RNA and ATAC as independent evidence. Also tell where the two would give different labels."""
+    """Weigh a cell's RNA and ATAC together. It is new if either says so. Also tell where their labels agree."""
     rna, atac = spread = [prediction.blank(n_cells) for prediction in predictions]
     for whole, positions, prediction in zip(spread, rows, predictions, strict=True):
         whole.put(positions, prediction)
@@ -45,17 +43,32 @@ def of_a_multiome(
 
     weights = has * np.stack([np.ones(n_cells), np.where(both, PEAKS_WEIGHT, 1)])
     compositions = [prediction.probabilities.mean(0) for prediction in predictions]
+    views = [rna.probabilities, atac.probabilities]
+    product = _product(views, compositions, weights)
+    # Each view is calibrated, but their errors go together, so the product is no surer than the surer of them.
+    confidence = np.minimum(product.max(1), _of_label(np.max(views, 0), product))
     joint = Prediction(
-        probabilities=_product([rna.probabilities, atac.probabilities], compositions, weights),
-        novelty=(rna.novelty + atac.novelty) / n_present,
+        probabilities=_with_confidence(product, confidence),
+        novelty=np.maximum(rna.novelty, atac.novelty),
         embedding=np.hstack([rna.embedding, atac.embedding]),
         position=np.hstack([rna.embedding, atac.embedding]),
+        shared=np.hstack([rna.shared, atac.shared]),
         density=(rna.density + atac.density) / n_present[:, None],
         weight=(rna.weight + atac.weight) / n_present[:, None],
         anchors=rna.anchors + atac.anchors,
         depth=rna.depth + atac.depth,
     )
     return joint, ~both | (rna.probabilities.argmax(1) == atac.probabilities.argmax(1))
+
+
+def _of_label(values: Floats, probabilities: Floats) -> Floats:
+    """Pick each cell's value for its likeliest type."""
+    return np.take_along_axis(values, probabilities.argmax(1)[:, None], 1)[:, 0]
+
+
+def _with_confidence(probabilities: Floats, confidence: Floats) -> Floats:
+    guess = 1 / probabilities.shape[1]
+    return with_lead(probabilities, (confidence - guess) / (1 - guess))
 
 
 def _product(views: list[Floats], compositions: list[Floats], weights: Floats) -> Floats:

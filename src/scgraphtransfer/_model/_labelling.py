@@ -1,17 +1,16 @@
-"""Label a whole sample with one branch, a chunk at a time."""
+"""Label a whole query with one branch, a chunk at a time."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import chain
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from .._align import shift_cells
+from .._align import Aligned, Batch
 from .._assess import Prediction
 from .._embed import Cells
-from .._graph import Neighbors
 from .._match import Integers
 from .._read import Query, Rows, chunks
 from .._runtime import Runtime
@@ -20,59 +19,33 @@ from ._tree import to_device
 from ._workers import active_client, map_on_workers
 
 
-@dataclass(frozen=True, eq=False)
-class Head:
-    """A head start: what fitting found that predicting on the same query would find again."""
-
-    positions: Integers
-    prediction: Prediction
-    shifts: Tensor
-    neighbors: Neighbors
-
-
-def label_sample(branch: Branch, query: Query, runtime: Runtime, head: Head | None = None) -> Prediction:
-    """Estimate the shift of each batch once, and then label every cell that `head` lacks."""
-    for_shift, batches = shift_cells(query.n_cells, query.side.batches, runtime)
-    remaining = np.arange(query.n_cells) if head is None else np.setdiff1d(np.arange(query.n_cells), head.positions)
-    if head is not None and not len(remaining) and (np.diff(head.positions) > 0).all():
-        return head.prediction
-
-    encode = branch.encoder.of(query, runtime)
-    if head is None:
-        sample = Cells.join([encode(query.rows(cells)) for cells in chunks(query, for_shift)])
-        shifts = branch.shift(sample, batches[for_shift], batches.max() + 1)
-    else:
-        shifts = head.shifts
-
-    parts = chunks(query, remaining)
+def label_query(
+    branch: Branch, query: Query, runtime: Runtime, aligned: Aligned | None = None
+) -> tuple[Prediction, list[Batch]]:
+    """Align each batch, unless fitting just did that for this query, and then label every cell."""
+    encode, batches = branch.encoder.of(query, runtime), query.batches
+    aligned = aligned or Aligned.of(query, encode, branch.aligner, runtime)
+    parts = chunks(query, np.arange(query.n_cells))
     if len(parts) > 1 and (client := active_client()):
         start = partial(Runtime.start, device=str(runtime.device), backend=runtime.backend, seed=runtime.seed)
-        work = _Remote(to_device(branch, torch.device("cpu")), query.without_cells(), shifts.cpu(), batches, start)
-        found = map_on_workers(client, work, query, parts)
+        work = _Remote(branch, query.without_cells(), batches, aligned.batches, start)
+        found = map_on_workers(client, work.on(torch.device("cpu")), query, parts)
     else:
-        found = (_label(branch, encode, shifts, batches, runtime, query.rows(cells), cells) for cells in parts)
+        read = [runtime.index(rows) for rows in chunks(query, np.arange(len(aligned.positions)))]
+        unread = chunks(query, np.setdiff1d(np.arange(query.n_cells), aligned.positions))
+        parts = chunks(query, aligned.positions) + unread
+        encoded = chain(map(aligned.cells.take, read), (encode(query.rows(cells)) for cells in unread))
+        found = (
+            branch.label(cells, batches[positions], aligned.batches, runtime)
+            for cells, positions in zip(encoded, parts, strict=True)
+        )
 
-    whole = None if head is None else head.prediction.blank(query.n_cells)
-    if whole is not None and head is not None:
-        whole.put(head.positions, head.prediction)
+    whole = None
     for cells, part in zip(runtime.track(parts, "Labelling"), found, strict=True):
         whole = whole or part.blank(query.n_cells)
         whole.put(cells, part)
     assert whole is not None
-    return whole
-
-
-@torch.no_grad()
-def _label(
-    branch: Branch,
-    encode: Callable[[Rows], Cells],
-    shifts: Tensor,
-    batches: Integers,
-    runtime: Runtime,
-    rows: Rows,
-    cells: Integers,
-) -> Prediction:
-    return branch.label(encode(rows).shifted(shifts[runtime.index(batches[cells])]), runtime)
+    return whole, aligned.batches
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,19 +54,24 @@ class _Remote:
 
     branch: Branch
     query: Query
-    shifts: Tensor
     batches: Integers
+    aligned: list[Batch]
     start: Callable[[], Runtime]
 
-    @cached_property
-    def _prepared(self) -> Callable[[Rows, Integers], Prediction]:
-        runtime = self.start()
-        branch = to_device(self.branch, runtime.device)
-        encode = branch.encoder.of(self.query, runtime)
-        return partial(_label, branch, encode, self.shifts.to(runtime.device), self.batches, runtime)
+    def on(self, device: torch.device) -> "_Remote":
+        aligned = [to_device(batch, device) for batch in self.aligned]
+        return replace(self, branch=to_device(self.branch, device), aligned=aligned)
 
+    @cached_property
+    def _prepared(self) -> tuple["_Remote", Callable[[Rows], Cells], Runtime]:
+        runtime = self.start()
+        here = self.on(runtime.device)
+        return here, here.branch.encoder.of(self.query, runtime), runtime
+
+    @torch.no_grad()
     def __call__(self, rows: Rows, cells: Integers) -> Prediction:
-        return self._prepared(rows, cells)
+        here, encode, runtime = self._prepared
+        return here.branch.label(encode(rows), self.batches[cells], here.aligned, runtime)
 
     def __getstate__(self) -> dict[str, object]:
         return {name: value for name, value in vars(self).items() if name != "_prepared"}

@@ -13,10 +13,11 @@ import numpy as np
 from torch import Tensor
 
 from .._files import replacing
+from ._migration import migrate
 from ._tree import put_together, take_apart
 
-FORMAT_VERSION = 1
-"""Raise this when a field under `Branch` is added, removed or changes its meaning, and keep earlier files loading."""
+FORMAT_VERSION = 2
+"""Raise this when a field under `Branch` is added, removed or changes its meaning, and extend `migrate`."""
 
 _FORMAT = "scgraphtransfer model"
 _HEADER = "model.json"
@@ -55,8 +56,10 @@ def read_model(path: Path, kind: type[T]) -> T:
                 archive = ZipFile(file)
                 header = json.loads(archive.read(_HEADER)) if _HEADER in archive.namelist() else {}
             if (problem := _unreadable(header)) is None:
-                arrays = {name: np.load(BytesIO(archive.read(name)), allow_pickle=False) for name in header["arrays"]}
-                return put_together(header["model"], [arrays[name] for name in header["arrays"]], kind)
+                named = {name: np.load(BytesIO(archive.read(name)), allow_pickle=False) for name in header["arrays"]}
+                arrays = [named[name] for name in header["arrays"]]
+                migrate(header["model"], arrays, header["format_version"])
+                return put_together(header["model"], arrays, kind)
         except _DAMAGE as error:
             problem = f"is damaged or incomplete ({type(error).__name__}: {error}). Copy it again, or fit a new model."
             raise ValueError(f"{path} {problem}") from error

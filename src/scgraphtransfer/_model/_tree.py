@@ -37,8 +37,8 @@ def to_device(tree: T, device: torch.device) -> T:
     return put_together(outline, moved, type(tree))
 
 
-def take_apart(tree: object) -> tuple[Node, list[Any]]:
-    """Return the outline, and the tensors and arrays that it refers to by position. A shared one is listed once."""
+def take_apart(tree: object, first: int = 0) -> tuple[Node, list[Any]]:
+    """Return the outline, and the tensors and arrays that it numbers from `first`. A shared one is listed once."""
     arrays: dict[int, tuple[int, object]] = {}
 
     def outline(value: Node) -> Node:
@@ -59,7 +59,7 @@ def take_apart(tree: object) -> tuple[Node, list[Any]]:
             case _ if is_dataclass(value):
                 parts_by_name = {field.name: outline(getattr(value, field.name)) for field in fields(value)}
                 return {"type": type(value).__name__, "fields": parts_by_name}
-        position, _ = arrays.setdefault(id(value), (len(arrays), value))
+        position, _ = arrays.setdefault(id(value), (first + len(arrays), value))
         return {"type": "Tensor" if isinstance(value, Tensor) else "ndarray", "array": position}
 
     return outline(tree), [array for _, array in arrays.values()]

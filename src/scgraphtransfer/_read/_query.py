@@ -35,6 +35,12 @@ class Rows:
     activity: csr_array | None
     embedding: NDArray[np.float32] | None
 
+    def take(self, rows: Integers) -> Rows:
+        """Select cells."""
+        return Rows(
+            self.counts[rows], *(None if part is None else part[rows] for part in (self.activity, self.embedding))
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Query:
@@ -48,6 +54,11 @@ class Query:
     def n_cells(self) -> int:
         """The number of cells."""
         return self.side.counts.shape[0]
+
+    @property
+    def batches(self) -> Integers:
+        """The number of each cell's batch. Without a `batch_key`, all cells are one."""
+        return np.zeros(self.n_cells, dtype=int) if self.side.batches is None else self.side.batches
 
     @property
     def has_peaks(self) -> bool:

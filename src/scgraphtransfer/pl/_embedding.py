@@ -78,9 +78,9 @@ def find_reference(query: Plotted, reference: AnnData | MuData | None, reference
     modality, parent = find_query(given, reference_mod)
     # A MuData holds the embedding itself if it was the reference as a multiome.
     cells = given if reference is not None and keys.reference_run in given.uns else modality
-    if keys.reference_run not in cells.uns or keys.embedding not in cells.obsm:
+    if keys.reference_run not in cells.uns or keys.embedding_of(cells) not in cells.obsm:
         raise KeyError(
-            f"The reference has no `obsm[{keys.embedding!r}]` with `uns[{keys.reference_run!r}]`. "
+            f"The reference has no `obsm[{keys.embedding_of(cells)!r}]` with `uns[{keys.reference_run!r}]`. "
             "`sgt.tl.transfer_labels` writes them, unless the reference is a view or `copy=True`; `fit` does not."
         )
     if cells.uns[keys.reference_run] != query.record["run_id"]:
@@ -119,7 +119,9 @@ def _joint_positions(sides: list[Labelled], types: list[Integers], basis: str | 
             raise KeyError(f"The {'query' if found[0] else 'reference'} has no embedding {basis!r} in `obsm`.")
         return Positions(rows, np.vstack([found[0].points, found[1].points]), found[0].name)
 
-    joint = np.vstack([side.cells.obsm[side.keys.embedding][part] for side, part in zip(sides, drawn, strict=True)])
+    reference, query = (side.cells for side in sides)
+    keys = sides[0].keys
+    joint = np.vstack([reference.obsm[keys.embedding_of(reference)][drawn[0]], query.obsm[keys.embedding][drawn[1]]])
     # Each side's share of a type gets landmarks of its own, or a small side would be drawn into a large one.
     strata = 2 * np.concatenate(types).astype(np.int64)[rows] + (rows >= len(types[0]))
     # Cells of a multiome that lack the modality were not embedded.

@@ -149,7 +149,7 @@ def transfer_labels(
         result, embedding = transfer_published(plan, runtime)
     else:
         model, fits = fit_model(plan, runtime)
-        result = apply_model(model, query_side, plan.queries, runtime, [fit.head for fit in fits])
+        result = apply_model(model, query_side, plan.queries, runtime, [fit.aligned for fit in fits])
         if embeds_reference:
             embedding = embed_reference(plan, fits, reference_side)
 
