@@ -5,7 +5,7 @@ from ._alignment import Alignment, Description, position, smoothed
 from ._batches import Aligned, Batch, BatchAligner, informative_by_batch, rows_by_batch
 from ._cca import canonical_vectors
 from ._cleaning import cleaned_labels, label_log_likelihoods, mixed_classes
-from ._displacement import Expectation
+from ._displacement import Expectation, authority
 from ._evidence import CountEvidence
 from ._mixture import Mixture, within_covariance
 from ._mixture_fit import fit_mixture
@@ -22,6 +22,7 @@ __all__ = [
     "Description",
     "Expectation",
     "Mixture",
+    "authority",
     "canonical_vectors",
     "cleaned_labels",
     "fit_mixture",

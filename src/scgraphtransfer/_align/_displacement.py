@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from .._embed import type_weights
+from .._linalg import group_means, whitening
 from .._recipe import Recipe
 from ._mixture import padded
 
@@ -25,6 +26,9 @@ MAX_PRIOR_SHARE = 0.1
 
 MAX_SHARE = 0.1
 """No type counts as more than this share of the query, so that a common one does not speak for all."""
+
+PLATFORM_MOVE = 60.0
+"""A squared displacement, in variances within types. Halves of one study have about 1, and two platforms 100."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +51,18 @@ class Expectation:
     def shape(self) -> Tensor:
         """The covariance, without the fine directions that do not carry over."""
         return padded(self.covariance, RIDGE)
+
+
+def authority(points: Tensor, memberships: Tensor, expected: Expectation) -> float:
+    """Say from 0 to 1 how much the types have moved, and so how far the mixture knows better than the reference.
+
+    Where they have not, the reference's cells show the borders between types more truly than Gaussians do.
+    """
+    sizes, to_unit = memberships.sum(0), whitening(expected.shape)
+    squares = ((group_means(points, memberships) - expected.centres) @ to_unit).square().sum(1)
+    by_chance = len(to_unit) * (1 / sizes.clamp(min=1) + 1 / expected.sizes.clamp(min=1))
+    moved = max(float(sizes @ (squares - by_chance)) / len(points), 0)
+    return moved**2 / (moved**2 + PLATFORM_MOVE**2)
 
 
 class Displacement:

@@ -1,6 +1,6 @@
 """Put the reference's cells where the query's cells of the same type are."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import torch
@@ -33,6 +33,11 @@ class Placement:
             return cls(types, centres, factor, None)
         in_batch = one_hot(torch.as_tensor(batches, device=points.device), batches.max() + 2)
         return cls(types, centres, factor, group_means(points - corrected, in_batch))
+
+    def partly(self, share: float, shares: Tensor) -> Self:
+        """Move the types only by their mean shift, at these `shares`, and by a `share` of the rest."""
+        together = self.types.centres + shares @ (self.centres - self.types.centres)
+        return replace(self, centres=together.lerp(self.centres, share), factor=1 + share * (self.factor - 1))
 
     def __call__(self, points: Tensor, labels: Tensor, batches: Integers | None) -> Tensor:
         """Place cells. One without a label moves with the type that it is most like."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
-from .._align import second_round, within_covariance
+from .._align import authority, second_round, within_covariance
 from .._assess import ReconstructedLinks, Yardstick
 from .._embed import informative, root_shares, shares
 from .._graph import HybridGraph, Targets, mutual_edges, nearest
@@ -55,6 +55,9 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
     labels, centres = runtime.index(space.reference.labels), alignment.mixture.centres
     variance = within_covariance(described.points, landmarks.soft_labels, centres).trace()
     place = Placement.fit(space.reference_points, labels, sample.batches, centres, variance)
+    composition = landmarks.soft_labels.mean(0)
+    trust = authority(described.points, landmarks.soft_labels, space.expected) if problem.compares_expression else 1.0
+    place = place.partly(trust, composition)
     placed = place(space.reference_points, labels, sample.batches)
 
     nodes = runtime.index(runtime.thin(space.reference.labels, recipe.max_reference_nodes))
@@ -78,7 +81,7 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         reference_features=features,
         query_features=described.gene_features,
         peak_features=described.peak_features,
-        soft_labels=agreement * landmarks.soft_labels,
+        soft_labels=trust * agreement * landmarks.soft_labels,
         evidence=described.evidence,
     )
     trained = TRAINERS[problem.method](hybrid, LAYERS[problem.network](recipe), runtime)
@@ -110,7 +113,8 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         anchors=anchor_targets,
         anchor_labels=hybrid.labels,
         reference_sizes=runtime.index(problem.sizes),
-        composition=landmarks.soft_labels.mean(0),
+        composition=composition,
+        authority=trust,
         classifier=trained.classifier,
         reconstructed=ReconstructedLinks.rescaled(trained.reference_logits[linked], hybrid.labels[linked]),
     )

@@ -57,6 +57,8 @@ class Branch:
     """The number of labelled cells of each type in the whole reference."""
     composition: Tensor
     """The share of each type among the landmarks, which the network has learnt to expect."""
+    authority: float
+    """From 0 to 1: how far the network has learnt from the alignment, rather than from the reference alone."""
     classifier: Classifier
     reconstructed: ReconstructedLinks
 
@@ -77,8 +79,7 @@ class Branch:
         if features is None or self.classifier.has_reference:
             features = description.gene_features
         logits = self.classifier.classify(LAYERS[self.network](self.recipe), features, anchors, links, runtime)
-        shares = torch.stack([batch.shares for batch in aligned]) + MIN_SHARE
-        prior = (shares / (self.composition + MIN_SHARE)).log()[runtime.index(batches)]
+        prior = self._log_prior(torch.stack([batch.shares for batch in aligned]))[runtime.index(batches)]
         own = self.recipe.evidence_weight * description.evidence + self.recipe.second_round_weight * cells.peak_scores
         probabilities = softmax((logits + prior + own).masked_fill(self.aligner.log_shares.isinf(), -torch.inf))
         density, weight = self.reconstructed(logits)
@@ -93,6 +94,12 @@ class Branch:
             anchors=runtime.sparse(anchors) @ one_hot(self.anchor_labels, logits.shape[1]),
             depth=cells.depth,
         )
+
+    def _log_prior(self, shares: Tensor) -> Tensor:
+        """Make the network expect each batch's `shares` of the types."""
+        change = ((shares + MIN_SHARE) / (self.composition + MIN_SHARE)).log()
+        # What it has not learnt from the alignment is added, but only to favour common types: rare ones are uncertain.
+        return change + (1 - self.authority) * (shares.shape[1] * shares).log1p()
 
     @property
     def lacks_markers(self) -> bool:
