@@ -127,7 +127,9 @@ class _Fit:
         # A centre that follows its cells gains this by chance, so a few cells of one type would be spread over many.
         chance = followed.sum() * centres.shape[1] / 2
         moves = DISPLACEMENT_PENALTY * sizes @ self.displace.unexplained(centres, sizes).log1p()
-        return float(likelihood - chance - moves) / len(self.points)
+        # Squared, the markers' objection bounds what any gain in likelihood may overrule.
+        objection = (memberships * self.prior).sum(1).mean()
+        return float((likelihood - chance - moves) / len(self.points) - objection**2)
 
     def splits(self, memberships: Tensor) -> Iterator[tuple[Tensor, int, int]]:
         """Propose cells, their type, and a relative with few cells toward which they stand out from the rest of it.
