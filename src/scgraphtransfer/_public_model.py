@@ -18,8 +18,8 @@ class Model:
     """A fitted transfer, which labels further cells without the reference.
 
     It comes from :func:`scgraphtransfer.tl.fit` or :meth:`load`, and goes to :func:`scgraphtransfer.tl.predict`. It
-    holds feature maps, network weights, and the coordinates of a bounded number of cells of both sides, all on
-    the CPU.
+    holds feature maps, marker profiles, network weights, and the coordinates of a bounded number of cells of both
+    sides, all on the CPU.
 
     Examples
     --------

@@ -17,7 +17,9 @@ class Recipe:
 
     Pass one as `recipe`. A setting that it is not given takes the tuned value for the kind of query, and so one recipe
     can serve both modalities of a multiome. The defaults shown here are those for a query of genes. :meth:`tuned` and
-    :meth:`published` give every setting.
+    :meth:`published` give every setting, and so does :func:`dataclasses.replace`: use :meth:`replace` in its place.
+
+    The mixture's settings concern the reference and the query. Batches are aligned with each other by the defaults.
 
     Examples
     --------
@@ -63,7 +65,7 @@ class Recipe:
     reference_prior: float = 0.5
     """The power to which the reference's composition enters the first guess."""
     marker_weight: float = 80.0
-    """The log-odds that a cell's correlation with a type's markers is worth. 0 leaves the markers out."""
+    """The log-odds that a cell's correlation with a type's markers is worth. 0 leaves them out, as peaks do."""
     second_start: bool = True
     """Whether the mixture is also fitted from a start that suits a large shift, and the more likely fit is kept."""
 

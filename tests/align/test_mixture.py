@@ -9,6 +9,7 @@ from scgraphtransfer._align import (
     BatchAligner,
     Expectation,
     Mixture,
+    authority,
     cleaned_labels,
     fit_mixture,
     fit_studies,
@@ -84,6 +85,13 @@ def test_a_slight_tilt_of_the_markers_is_overruled(draw, centres):
     assert share(tilted.argmax(1) == labels) < 0.6
     expected = Expectation(centres, torch.eye(8), torch.full((5,), 100.0))
     assert share(fit_mixture(points, tilted, expected, Recipe())[1].argmax(1) == labels) > 0.97
+
+
+def test_the_mixture_has_authority_only_where_types_have_moved(draw, centres):
+    points, labels = draw(*[40] * 5)
+    expected = Expectation(centres, torch.eye(8), torch.full((5,), 100.0))
+    assert authority(points, TYPES[labels], expected) < 0.01
+    assert authority(points + 10, TYPES[labels], expected) > 0.95
 
 
 def test_two_studies_are_found_without_a_key(draw, centres):

@@ -1,5 +1,6 @@
 """What one run leaves for the next."""
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 
@@ -22,6 +23,8 @@ def test_a_labelled_query_keeps_its_embedding_when_it_becomes_a_reference(multio
     np.testing.assert_array_equal(second.obsm["X_sgt"], own)
     assert second.obsm["X_sgt_reference"].shape == (second.n_obs, third.obsm["X_sgt"].shape[1])
     assert second.uns["sgt_reference_run_id"] == third.uns["sgt"]["run_id"] != second.uns["sgt"]["run_id"]
+    for pair in ((second, first), (third, second)):
+        plt.close(sgt.pl.embedding(*pair, show=False)[0].figure)
 
 
 def test_a_new_run_leaves_no_field_of_an_older_one(multiome):
@@ -65,6 +68,15 @@ def test_a_recipe_leaves_unset_settings_to_the_kind_of_query(multiome):
     settings = query.uns["sgt"]["params"]["settings"]
     assert settings["n_steps"] == 7
     assert settings["likelihood_weight"] == sgt.Recipe.tuned("atac").likelihood_weight != sgt.Recipe().likelihood_weight
+
+
+def test_peaks_have_no_markers_to_weigh(multiome):
+    query, reference = multiome["atac"][:300].copy(), multiome["rna"][300:].copy()
+    plain, weighted = (
+        sgt.tl.transfer_labels(query, reference, recipe=recipe, copy=True).obsm["sgt_probabilities"]
+        for recipe in ("tuned", sgt.Recipe(marker_weight=80))
+    )
+    np.testing.assert_allclose(weighted, plain, atol=1e-4)
 
 
 def test_a_multiome_takes_a_recipe(multiome):

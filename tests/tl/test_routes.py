@@ -138,6 +138,14 @@ def test_a_class_that_is_a_mixture_is_left_out_and_named(pancreas, caplog):
     assert note(query, "reference_changes") in caplog.text
 
 
+def test_many_labels_of_one_cell_do_not_make_cells_profiles(pancreas):
+    query, reference = pancreas.copies()
+    labels = reference.obs["cell_type"].astype(str)
+    labels.iloc[:20] = [f"stray {cell}" for cell in range(20)]
+    reference.obs["cell_type"] = labels
+    assert "profiles" not in transfer(query, reference).uns["sgt"]["inputs"].get("reference_changes", "")
+
+
 def test_a_type_is_kept_whatever_it_is_called(pancreas):
     query, reference = pancreas.copies()
     for side in (query, reference):

@@ -173,7 +173,8 @@ def _recipe(options: Options, method: Method, reference: Side, query: Query) -> 
         defaults = Recipe.tuned("atac" if has_peaks or query.has_peaks else "rna")
     if has_peaks and query.has_peaks:  # Peaks differ between types in the query as much as in the reference.
         defaults = defaults.replace(expected_slope=1.0)
-    return defaults.replace(**given_settings(options.recipe)) if isinstance(options.recipe, Recipe) else defaults
+    recipe = defaults.replace(**given_settings(options.recipe)) if isinstance(options.recipe, Recipe) else defaults
+    return recipe.replace(marker_weight=0.0) if has_peaks or query.has_peaks else recipe
 
 
 def _link(reference: Side, query: Query, options: Options, recipe: Recipe) -> tuple[Links, Genome | None]:

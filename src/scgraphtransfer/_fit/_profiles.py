@@ -17,7 +17,7 @@ CELLS_PER_TYPE = 60
 """Each type's profiles give about this many cells between them, and each gives at least one."""
 
 MIN_ROWS = 3
-"""Rows are profiles if the median type has fewer than this many..."""
+"""Rows are profiles if the type of the median row has fewer than this many..."""
 
 MAX_ROWS = 15
 """...or at most this many, with..."""
@@ -34,8 +34,8 @@ MAX_DETECTED = 0.9
 
 def holds_profiles(sample: Sample, query_features: NDArray[np.integer]) -> bool:
     """Tell profiles from cells, given the number of shared features in each of the query's cells."""
-    sizes = np.bincount(sample.labels)
-    size, richness = np.median(sizes[sizes > 0]), np.median(np.diff(sample.counts.indptr)) / np.median(query_features)
+    size = np.median(np.bincount(sample.labels)[sample.labels])
+    richness = np.median(np.diff(sample.counts.indptr)) / np.median(query_features)
     if size < MIN_ROWS or size > MAX_ROWS or richness <= MIN_RICHNESS:
         return bool(size < MIN_ROWS)
     moments = Moments.of(root_shares(sample.counts), sample.labels, sample.n_types)

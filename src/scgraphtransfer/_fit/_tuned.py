@@ -148,7 +148,7 @@ def _reference(problem: Problem, query: Rows, runtime: Runtime) -> tuple[Sample,
         recipe = recipe.replace(
             clean_labels=False
         )  # A drawn cell that strays says nothing against its profile's label.
-        notes.append("its few rows for each type were read as bulk or pooled profiles, and cells were drawn from them")
+        notes.append("it has few and deep rows for each type, so cells were drawn from them as from pooled profiles")
     sample, embedded, changes = checked_reference(sample, problem.classes, values, recipe, runtime)
     return sample, embedded, notes + changes
 

@@ -32,7 +32,8 @@ def predict(
 ) -> AnnData | MuData | None:
     """Label the cells that a model was fitted on, or a later sample of the same kind.
 
-    The sample may have its genes in another order, its own peaks, and a batch shift. It is read a chunk at a time.
+    The sample may have its genes in another order, its own peaks, and a batch shift. One of genes may also be sorted,
+    or hold types that the fitted cells lacked. It is read a chunk at a time.
 
     Parameters
     ----------

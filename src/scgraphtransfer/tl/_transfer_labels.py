@@ -55,13 +55,14 @@ def transfer_labels(
         The cells to label, with genes or peaks. Alone, a MuData that holds both the reference and the query. Before a
         `reference`, a MuData is a multiome, and each of its cells gets one label from both modalities.
     reference
-        Labelled cells, with genes or peaks. A MuData is a multiome, whose peaks are a bridge to those of the query.
+        Labelled cells or bulk profiles, with genes or peaks. A MuData is a multiome, whose peaks are a bridge to those
+        of the query.
     label_key
         The column of labels, in the reference's `.obs` or else in that of its MuData.
     method
         `"auto"` takes HyGAnno for a query of peaks and scGCN for one of genes. scGCN also takes peaks.
     recipe
-        `"published"` reproduces the authors' programs. A :class:`~scgraphtransfer.Recipe` gives every setting.
+        `"published"` reproduces the authors' programs. A :class:`~scgraphtransfer.Recipe` changes any setting.
     network
         The kind of graph layer.
     genome
@@ -74,7 +75,7 @@ def transfer_labels(
         The matrix to read: a layer, `"X"` or `"raw"`. By default, the first usable of `layers["counts"]`, `X` and
         `.raw`.
     batch_key, reference_batch_key
-        `.obs` columns of samples, whose shifts are removed.
+        `.obs` columns of samples, whose shifts are removed. Each sample of the query is judged by itself.
     gene_key, reference_gene_key
         `.var` columns of gene names, if those that are found are not the ones to use.
     orthologs
@@ -115,7 +116,8 @@ def transfer_labels(
     `obsm["sgt_probabilities"]`
         Cells by classes.
     `obsm["X_sgt"]`
-        The joint embedding. The reference gets it too, unless it is a view.
+        The joint embedding. The reference gets it too, unless it is a view. One that is itself a labelled query gets it
+        as `X_sgt_reference`.
     `obsp["sgt_connectivities"]`
         The query's cell graph.
     `obsm["sgt_density"]`, `obsm["sgt_weight"]`, `obsm["sgt_anchors"]`
