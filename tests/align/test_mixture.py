@@ -137,7 +137,7 @@ def test_a_mixed_class_is_told_from_a_type_between_others(draw, centres, runtime
     assert mixed_classes(points, labels, 5) == [4]
 
 
-def test_cleaning_leaves_no_type_empty(draw):
+def test_cleaning_keeps_a_tiny_type_that_got_no_errors(draw):
     points, labels = draw(300, 300, 300, 300, 2)
     labels[:1200:3] = torch.arange(400) % 4
     points[-2:] = points[:2]

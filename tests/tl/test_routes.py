@@ -11,6 +11,8 @@ import torch
 from scipy.sparse import csr_matrix
 
 import scgraphtransfer as sgt
+from benchmarks.tasks import load_task
+from benchmarks.variations import wrong_labels
 from scgraphtransfer._train import Classifier
 from tests.tl.inputs.checks import Pair, accuracy, note, quietly, transfer
 
@@ -136,6 +138,15 @@ def test_a_class_that_is_a_mixture_is_left_out_and_named(pancreas, caplog):
     assert not (query.obs["sgt_label"] == "noch offen").any()
     assert "'noch offen' are a mixture" in note(query, "reference_changes")
     assert note(query, "reference_changes") in caplog.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", [2, 3])
+def test_a_rare_type_that_is_lost_among_wrong_labels_takes_no_other_cells(shared, seed):
+    task = wrong_labels(load_task(shared / "benchmark", "pbmc_control_to_stimulated"), 0.5, seed)
+    task.query.obs["cell_type"] = task.truth
+    assert accuracy(transfer(task.query, task.reference, rng=seed)) > 0.86
+    assert "can be told from those errors" in note(task.query, "reference_changes")
 
 
 def test_many_labels_of_one_cell_do_not_make_cells_profiles(pancreas):

@@ -15,9 +15,6 @@ MIN_NOISE_RATE = 0.08
 
 N_ROUNDS = 10
 
-KEPT_CELLS = 3
-"""A type that cleaning would empty keeps this many of its cells, those least like any other type."""
-
 MIN_MIXED_CELLS = 10
 """A smaller class cannot be told to be a mixture."""
 
@@ -64,11 +61,9 @@ def cleaned_labels(points: Tensor, labels: Tensor, n_types: int) -> Tensor | Non
         memberships = (mixture.log_likelihoods(points) + mixture.log_shares + label_likelihood).softmax(1)
         rate = 1 - float((memberships * given).sum(1).mean())
     cleaned = memberships.argmax(1)
-    misfit = ((points - mixture.centres[cleaned]) @ mixture.whitening).norm(dim=1)
-    for emptied in labels[~torch.isin(labels, cleaned)].unique():
-        cells = (labels == emptied).nonzero()[:, 0]
-        cleaned[cells[misfit[cells].argsort(descending=True)[:KEPT_CELLS]]] = emptied
-    return cleaned
+    # Random errors give every type many cells. One with far fewer got none, and is only too small to hold its own.
+    is_rare = given.sum(0) < rate * len(labels) / n_types / 2
+    return torch.where(is_rare[labels] & ~torch.isin(labels, cleaned), labels, cleaned)
 
 
 def mixed_classes(points: Tensor, labels: Tensor, n_types: int) -> list[int]:

@@ -126,12 +126,17 @@ def checked_reference(
         return sample, embedded, notes
     if cleaned := _without_noise(sample, embedded, embed, runtime):
         cleaned, _, seen = _judged(sample, cleaned, embed, runtime)
-        embedded = embed(_corrected(sample, seen, cleaned.labels))
+        given, labels = sample.labels, _corrected(sample, seen, cleaned.labels)
         notes.append(
-            f"{np.mean(embedded.labels != sample.labels):.0%} of its labels contradict their cells' counts, and were "
-            "corrected for this transfer; `sgt.tl.check_reference` lists such cells"
+            f"{np.mean(labels != given):.0%} of its labels contradict their cells' counts, and were corrected for this "
+            "transfer; `sgt.tl.check_reference` lists such cells"
         )
-        sample = replace(sample, labels=embedded.labels)
+        # A type that keeps none of its own cells has drifted to a state of another type, and would take its cells.
+        kept = np.unique(given[labels == given])
+        if len(lost := np.setdiff1d(given, kept)):
+            notes.append(f"no cell of {examples(classes[lost], 10)} can be told from those errors, so none is found")
+        sample = replace(sample, labels=labels).take(np.flatnonzero(np.isin(labels, kept)))
+        embedded = embedder(sample, query, recipe, runtime)(sample.labels)
     if mixed := mixed_classes(embedded.points, runtime.index(sample.labels), sample.n_types):
         sample = sample.take(np.flatnonzero(~np.isin(sample.labels, mixed)))
         embedded = embedder(sample, query, recipe, runtime)(sample.labels)
