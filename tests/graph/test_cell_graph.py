@@ -6,7 +6,7 @@ import pytest
 import torch
 
 import scgraphtransfer as sgt
-from scgraphtransfer._graph import _cell_graph, cell_graph, nearest
+from scgraphtransfer._graph import _cell_graph, cell_graph
 
 
 @pytest.fixture
@@ -37,9 +37,9 @@ def test_few_cells_get_the_exact_graph(points):
     np.testing.assert_array_equal(graph.toarray(), expected | expected.T)
 
 
-@pytest.mark.usefixtures("approximate")
-def test_many_cells_get_nearly_that_graph_and_always_the_same(points):
-    exact = cell_graph(points, 20, nearest(points, points, 20))
+def test_many_cells_get_nearly_that_graph_and_always_the_same(points, request):
+    exact = cell_graph(points, 20)
+    request.getfixturevalue("approximate")
     graph = cell_graph(points, 20)
     assert_undirected(graph)
     assert (graph * exact).nnz > 0.95 * max(exact.nnz, graph.nnz)
