@@ -30,6 +30,9 @@ MAX_SHARE = 0.1
 PLATFORM_MOVE = 60.0
 """A squared displacement, in variances within types. Halves of one study have about 1, and two platforms 100."""
 
+FEW_CELLS = 50
+"""Fewer cells cannot show that their types have stayed, and their neighbours are often of other types."""
+
 
 @dataclass(frozen=True, eq=False)
 class Expectation:
@@ -58,6 +61,8 @@ def authority(points: Tensor, memberships: Tensor, expected: Expectation) -> flo
 
     Where they have not, the reference's cells show the borders between types more truly than Gaussians do.
     """
+    if len(points) < FEW_CELLS:
+        return 1.0
     sizes, to_unit = memberships.sum(0), whitening(expected.shape)
     squares = ((group_means(points, memberships) - expected.centres) @ to_unit).square().sum(1)
     by_chance = len(to_unit) * (1 / sizes.clamp(min=1) + 1 / expected.sizes.clamp(min=1))
