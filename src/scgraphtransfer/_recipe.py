@@ -17,7 +17,7 @@ class Recipe:
 
     Pass one as `recipe`. A setting that it is not given takes the tuned value for the kind of query, and so one recipe
     can serve both modalities of a multiome. The defaults shown here are those for a query of genes. :meth:`tuned` and
-    :meth:`published` give every setting, and so does :func:`dataclasses.replace`: use :meth:`replace` in its place.
+    :meth:`published` give every setting, and so does `dataclasses.replace`: use :meth:`replace` in its place.
 
     The mixture's settings concern the reference and the query. Batches are aligned with each other by the defaults.
 
