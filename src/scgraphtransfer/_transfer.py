@@ -67,7 +67,7 @@ def apply_model(
         found.append(branch.calibration(raw, signs))
         if query.has_peaks and weights is None:
             weights = _peak_weights(query, raw, runtime)
-        if branch.lacks_markers and any(batch.offsets.any() for batch in batches):
+        if branch.lacks_markers and any(batch.is_shifted for batch in batches):
             warn(_FIT_ANEW)
         if message := doubt(found[-1], signs, branch.calibration, rows):
             doubts.append(message if len(branches) == 1 else f"{message} (This concerns {branch.name}.)")

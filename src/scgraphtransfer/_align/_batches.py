@@ -52,6 +52,11 @@ class Batch:
     shares: Tensor
     """The batch's composition."""
 
+    @property
+    def is_shifted(self) -> bool:
+        """Whether its cells have to move."""
+        return bool(self.offsets.any())
+
 
 @dataclass(frozen=True, eq=False)
 class BatchAligner:
@@ -80,7 +85,7 @@ class BatchAligner:
         """Move cells from their batches to the fitted cells."""
         points = cells.points.clone()
         for batch, rows in zip(aligned, rows_by_batch(batches, len(aligned)), strict=True):
-            if len(rows) and batch.offsets.any():
+            if len(rows) and batch.is_shifted:
                 part = cells.take(runtime.index(rows))
                 points[runtime.index(rows)] -= self._memberships(part, batch.mixture) @ batch.offsets
         return replace(cells, points=points)

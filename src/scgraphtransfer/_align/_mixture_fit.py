@@ -66,7 +66,10 @@ def fit_mixture(
         starts = [fit.rigidly(recipe.expected_slope * expected.centres)]
     if recipe.second_start:
         starts.append(fit.rigidly(SECOND_START_SLOPE * (expected.centres - shares @ expected.centres) + points.mean(0)))
-    best = max(map(fit.freely, starts), key=fit.score)
+    fits = [fit.freely(start) for start in starts]
+    scores = [fit.score(found) for found in fits]
+    best_score = max(scores)
+    best = fits[scores.index(best_score)]
     if recipe.marker_weight:
         for cells, label, relative in fit.splits(best[1]):
             memberships = best[1].clone()
@@ -74,8 +77,8 @@ def fit_mixture(
             memberships[cells, label] = 0
             parted = fit.freely(memberships)
             changed = (parted[1].argmax(1) != best[1].argmax(1)).float().mean()
-            if fit.score(parted) - fit.score(best) > MIN_SPLIT_GAIN * changed:
-                best = parted
+            if (score := fit.score(parted)) - best_score > MIN_SPLIT_GAIN * changed:
+                best, best_score = parted, score
     return best
 
 

@@ -17,7 +17,10 @@ MIN_GAP = 4.0
 """The two groups must be this many standard deviations apart. Halving one Gaussian gives 2.7, and a flat spread 3.5."""
 
 MIN_CELLS = 20
-"""At least two types must have this many cells in each group."""
+"""At least two types must have this many cells in each group..."""
+
+MIN_TYPE_GAP = 0.75
+"""...and must themselves differ by this share of the gap between the groups."""
 
 MAX_SPLITS = 2
 """Each group may be split again, up to this depth."""
@@ -59,8 +62,7 @@ def _two_groups(points: Tensor, labels: Tensor, n_types: int) -> Tensor | None:
     sides = torch.cat([groups, 1 - groups], 1)
     ends = group_means(along, sides)
     gap = (ends[0] - ends[1]).abs() / (along - sides @ ends).std().clamp(min=1e-6)
-    # Each type that both groups hold must itself differ by about the whole axis.
     sizes = members.T @ sides
     first, second = (group_means(along, members * side[:, None])[:, 0] for side in sides.T)
-    crossed = (sizes.amin(1) >= MIN_CELLS) & (first - second > (ends[0] - ends[1]) * 0.75)
+    crossed = (sizes.amin(1) >= MIN_CELLS) & (first - second > (ends[0] - ends[1]) * MIN_TYPE_GAP)
     return groups[:, 0] > 0 if gap >= MIN_GAP and crossed.sum() >= 2 else None

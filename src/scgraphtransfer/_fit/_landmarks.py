@@ -74,7 +74,8 @@ def choose_landmarks(
         landmarks.cells, landmarks.soft_labels, landmarks.alignment.mixture, space.expected.sizes, recipe.marker_weight
     )
     aligned = Aligned.of(query, encode, aligner, runtime, known=(positions, drawn))
-    if len(aligned.positions) == len(positions) and not any(batch.offsets.any() for batch in aligned.batches):
+    shifted = any(batch.is_shifted for batch in aligned.batches)
+    if len(aligned.positions) == len(positions) and not shifted:
         return landmarks, aligner, aligned
 
     cells = aligner.remove(aligned.cells, batches[aligned.positions], aligned.batches, runtime)
@@ -84,7 +85,7 @@ def choose_landmarks(
     first, rest = kept[kept < len(drawn)], kept[kept >= len(drawn)]
     lacking = RARE_TYPE_CELLS - np.bincount(guesses[first], minlength=problem.n_types)
     chosen = np.concatenate([first, rest[runtime.turns(guesses[rest]) < lacking[guesses[rest]]]])
-    if len(chosen) > len(first) or any(batch.offsets.any() for batch in aligned.batches):
+    if len(chosen) > len(first) or shifted:
         landmarks = _align(aligned.positions[chosen], cells.take(runtime.index(chosen)), k, problem, space, runtime)
     return landmarks, aligner, aligned
 

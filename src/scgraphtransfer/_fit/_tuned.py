@@ -24,9 +24,6 @@ from ._profiles import cells_from_profiles, holds_profiles
 from ._reference import Embedded, Sample
 from ._spaces import Space, accessibility_space, expression_space
 
-OBJECTION_WEIGHT = 1.0
-"""The log-odds of the markers against a soft label lower its weight in training by this factor."""
-
 LINKED_REFERENCE_CELLS = 500
 """Reference cells from which HyGAnno's density and weight are estimated."""
 
@@ -71,7 +68,7 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         own = space.reference.points[nodes]
         reference_position = unit_rows(own - own.mean(0))
     # The network learns a query cell's label as far as the markers agree with the alignment, and settles the rest.
-    agreement = (OBJECTION_WEIGHT * marker_prior(landmarks.marker_fit, recipe.marker_weight)).exp()
+    agreement = marker_prior(landmarks.marker_fit, recipe.marker_weight).exp()
     hybrid = HybridGraph(
         labels=labels[nodes],
         n_types=problem.n_types,
