@@ -35,6 +35,9 @@ OTHER_TISSUES = {
     "pancreas_to_cortex_atac": ("pancreas_mouse_to_human:reference", "cortex_atac_small:query"),
 }
 
+MAX_POOL = 200
+"""Cells that are summed into one."""
+
 _load = cache(load_task)
 
 
@@ -71,6 +74,20 @@ def only_type(task: Task, label: str) -> Task:
     return _take(task, np.flatnonzero(task.truth == label))
 
 
+def mostly_type(task: Task, label: str, share: float, seed: int = 0) -> Task:
+    """Keep as many of the query's cells as leave one type with this share."""
+    rng, is_type = np.random.default_rng(seed), (task.truth == label).to_numpy()
+    ours, others = rng.permutation(np.flatnonzero(is_type)), rng.permutation(np.flatnonzero(~is_type))
+    others = others[: int(len(ours) * (1 - share) / share)]
+    return _take(task, np.sort([*ours[: round(len(others) * share / (1 - share))], *others]))
+
+
+def own_peaks(task: Task, share: float) -> Task:
+    """Keep at most this share of the peaks, the most open in the query, as if they had been called on it."""
+    n_open = csr_matrix(task.query.X).getnnz(0) + np.random.default_rng(0).random(task.query.n_vars)
+    return replace(task, query=task.query[:, n_open >= max(np.quantile(n_open, 1 - share), 1)].copy())
+
+
 def few_cells(task: Task, n_cells: int, seed: int = 0) -> Task:
     """Keep a random part of the query."""
     return _take(task, np.sort(np.random.default_rng(seed).permutation(task.query.n_obs)[:n_cells]))
@@ -98,6 +115,20 @@ def pooled(task: Task, size: int) -> Task:
     first = _take(task, members[:, 0])
     first.query.X = sum(csr_matrix(task.query.X)[cells] for cells in members.T)
     return first
+
+
+def deepened(task: Task, n_peaks: int, seed: int = 0) -> Task:
+    """Add to each query cell random others of its type, until it has about so many open peaks, or all of them."""
+    rng, counts = np.random.default_rng(seed), csr_matrix(task.query.X, dtype=np.float32)
+    pools = np.empty(task.query.n_obs, dtype=object)
+    for cells in task.truth.reset_index(drop=True).groupby(task.truth.to_numpy()).indices.values():
+        closed = np.cumprod(np.tile(1 - counts[cells].getnnz(0) / len(cells), (min(len(cells), MAX_POOL), 1)), axis=0)
+        n_others = min(np.searchsorted((1 - closed).sum(1), n_peaks), len(closed) - 1)
+        for cell in cells:
+            pools[cell] = [cell, *rng.choice(cells[cells != cell], n_others, replace=False)]
+    starts = np.cumsum([0, *map(len, pools)])
+    members = csr_matrix((np.ones(starts[-1], np.float32), np.concatenate(pools), starts), (len(pools),) * 2)
+    return replace(task, query=ad.AnnData(members @ counts, obs=task.query.obs, var=task.query.var))
 
 
 def shuffled_genes(task: Task) -> Task:

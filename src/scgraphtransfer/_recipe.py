@@ -65,7 +65,9 @@ class Recipe:
     reference_prior: float = 0.5
     """The power to which the reference's composition enters the first guess."""
     marker_weight: float = 80.0
-    """The log-odds that a cell's correlation with a type's markers is worth. 0 leaves them out, as peaks do."""
+    """The log-odds that a cell's correlation with a type's markers is worth. 0 leaves them out."""
+    small_type_cost: float = 0.0
+    """The log-odds against a further type in a small query of one, where smoothed noise can look like types."""
     second_start: bool = True
     """Whether the mixture is also fitted from a start that suits a large shift, and the more likely fit is kept."""
 
@@ -131,18 +133,18 @@ class Recipe:
             n_components=30,
             expected_slope=0.6,
             slope_certainty=1.5,
-            shift_variance=1.0,
-            shared_variance=2.0,
-            query_covariance=0.2,
+            shift_variance=0.3,
+            shared_variance=1.0,
+            query_covariance=0.5,
             rigid_query_covariance=0.0,
             reference_prior=1.0,
-            marker_weight=0.0,
-            second_start=False,
+            marker_weight=3.0,
+            small_type_cost=20.0,
             n_neighbors=30,
             n_steps=40,
             soft_label_weight=0.15,
             likelihood_weight=2.0,
-            evidence_weight=0.7,
+            evidence_weight=1.0,
             second_round_weight=0.5,
         )
 

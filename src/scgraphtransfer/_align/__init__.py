@@ -8,7 +8,8 @@ from ._cleaning import cleaned_labels, label_log_likelihoods, mixed_classes
 from ._displacement import Expectation, authority
 from ._evidence import CountEvidence
 from ._mixture import Mixture, within_covariance
-from ._mixture_fit import fit_mixture
+from ._mixture_fit import fit_mixture, small_type_costs
+from ._naming import Namer
 from ._second_round import second_round
 from ._studies import fit_studies
 
@@ -22,6 +23,7 @@ __all__ = [
     "Description",
     "Expectation",
     "Mixture",
+    "Namer",
     "authority",
     "canonical_vectors",
     "cleaned_labels",
@@ -33,6 +35,7 @@ __all__ = [
     "position",
     "rows_by_batch",
     "second_round",
+    "small_type_costs",
     "smoothed",
     "within_covariance",
 ]

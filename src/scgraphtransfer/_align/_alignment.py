@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from .._embed import Cells
-from .._graph import Graph
+from .._graph import Graph, Neighbors
 from .._linalg import unit_rows
 from ._evidence import CountEvidence
 from ._mixture import Mixture
@@ -73,7 +73,7 @@ def position(cells: Cells, middle: Tensor) -> Tensor:
     return FEATURE_LENGTH * unit_rows(cells.shared - middle) if cells.own is None else cells.own
 
 
-def smoothed(cells: Cells, graph: Graph) -> Tensor:
+def smoothed(cells: Cells, graph: Graph | Neighbors) -> Tensor:
     """Pool the counts behind the shared coordinates over each cell's neighbourhood."""
     sums = cells.depth[:, None] * torch.nn.functional.pad(cells.shared, (0, 1), value=1.0)
     for _ in range(N_HOPS):

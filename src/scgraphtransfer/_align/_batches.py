@@ -28,6 +28,7 @@ from ._alignment import position
 from ._displacement import Expectation
 from ._mixture import RIDGE, Mixture, padded, within_covariance
 from ._mixture_fit import fit_mixture
+from ._naming import Namer
 
 MAX_CELLS = 40_000
 """The batches of a query are aligned on at most this many cells in all..."""
@@ -37,6 +38,9 @@ BATCH_CELLS = 5000
 
 PRIOR_CELLS = 5
 """A batch's composition is estimated as if it also held this many of the fitted cells."""
+
+MIN_FITTED_CELLS = 20
+"""With fewer fitted cells of a type, the embedding of the peaks and the network know too little of it."""
 
 MIN_SIGNAL = 2.0
 """A batch stays where it is unless its squared offset is this many times what the noise of its cells would give."""
@@ -67,6 +71,8 @@ class BatchAligner:
     marker_weight: float
     means: Tensor
     """Of the fitted cells that `_fitted` gives to each type. A batch that repeats them has not moved."""
+    namer: Namer | None = None
+    """For accessibility, in which single cells have too few counts to show their markers."""
 
     @classmethod
     def fit(cls, cells: Cells, memberships: Tensor, mixture: Mixture, sizes: Tensor, marker_weight: float) -> Self:
@@ -89,6 +95,19 @@ class BatchAligner:
                 part = cells.take(runtime.index(rows))
                 points[runtime.index(rows)] -= self._memberships(part, batch.mixture) @ batch.offsets
         return replace(cells, points=points)
+
+    def newcomers(self, cells: Cells, batches: Integers, aligned: list[Batch], runtime: Runtime) -> Tensor:
+        """Find each cell's probability of each type that its batch has shown, but the fitted cells could not teach."""
+        found = cells.points.new_zeros(len(cells), len(self.means))
+        for batch, rows in zip(aligned, rows_by_batch(batches, len(aligned)), strict=True):
+            if self.namer and len(rows) and batch.is_shifted:
+                part = cells.take(runtime.index(rows))
+                found[runtime.index(rows)] = self._lacking * self._memberships(part, batch.mixture)
+        return found
+
+    @property
+    def _lacking(self) -> Tensor:
+        return self.types.sizes < MIN_FITTED_CELLS
 
     @property
     def _fitted(self) -> Mixture:
@@ -115,8 +134,23 @@ class BatchAligner:
         if self.marker_weight:
             places = position(cells, self.types.centres.mean(0)[: cells.n_shared])
             marker_fit = nearest(places, places, min(recipe.n_neighbors, most_neighbors(len(cells)))).mean(marker_fit)
-        mixture, memberships = fit_mixture(cells.points, marker_fit, self.types, recipe)
+        if self.namer is None:
+            mixture, memberships = fit_mixture(cells.points, marker_fit, self.types, recipe)
+        else:
+            mixture, memberships = self._with_newcomers(cells, self.namer, recipe)
         return Batch(mixture, mixture.centres - self.types.centres, self._shares(memberships))
+
+    def _with_newcomers(self, cells: Cells, namer: Namer, recipe: Recipe) -> tuple[Mixture, Tensor]:
+        """Let the reference name the types that the fitted cells lack, and the fitted cells name the others."""
+        new = self._lacking * namer.soft_labels(cells)
+        rest = 1 - new.sum(1, keepdim=True)
+        familiar = cells.take(rest[:, 0] > 0.5)
+        mixture = self._fitted
+        if len(familiar):
+            mixture = fit_mixture(familiar.points, familiar.marker_fit, self.types, recipe)[0]
+        memberships = new + rest * mixture.probabilities(cells.points)
+        every_type = replace(self.types, sizes=namer.expected.sizes)
+        return fit_mixture(cells.points, cells.marker_fit, every_type, recipe, known=memberships)
 
     def _shares(self, memberships: Tensor) -> Tensor:
         return (memberships.sum(0) + PRIOR_CELLS * self.log_shares.softmax(0)) / (len(memberships) + PRIOR_CELLS)

@@ -27,6 +27,12 @@ SMALL_TYPE_PENALTY = 20.0
 The centre of a few cells is poorly known and lies near the middle, where it would take every cell that fits badly.
 """
 
+SMALL_TYPE = 20.0
+"""A type with this many of the query's cells has half the recipe's `small_type_cost`..."""
+
+SMALL_QUERY = 300.0
+"""...and in a query of this many cells all costs are halved. In a large one, noise forms no groups."""
+
 SECOND_START_SLOPE = 0.65
 """The second start has the reference's composition around the query's mean, and types this much closer together."""
 
@@ -82,6 +88,13 @@ def fit_mixture(
     return best
 
 
+def small_type_costs(memberships: Tensor, recipe: Recipe) -> Tensor:
+    """Find the log-odds against each type that keep a small query, mostly of one type, from parting along its noise."""
+    sizes, n_cells = memberships.sum(0), len(memberships)
+    purity = (sizes / n_cells).square().sum()
+    return recipe.small_type_cost * purity / (1 + sizes / SMALL_TYPE) / (1 + (n_cells / SMALL_QUERY) ** 2)
+
+
 class _Fit:
     """Expectation and maximisation for one set of cells."""
 
@@ -109,7 +122,7 @@ class _Fit:
         """Go on from these memberships, and let each type move."""
         for _ in range(N_FREE_ROUNDS):
             mixture = self.mixture(memberships)
-            memberships = mixture.probabilities(self.points, self.prior)
+            memberships = mixture.probabilities(self.points, self.prior - small_type_costs(memberships, self.recipe))
         return mixture, memberships
 
     def mixture(self, memberships: Tensor) -> Mixture:
@@ -132,6 +145,7 @@ class _Fit:
         moves = DISPLACEMENT_PENALTY * sizes @ self.displace.unexplained(centres, sizes).log1p()
         # Squared, the markers' objection bounds what any gain in likelihood may overrule.
         objection = (memberships * self.prior).sum(1).mean()
+        chance += sizes @ small_type_costs(memberships, self.recipe)
         return float((likelihood - chance - moves) / len(self.points) - objection**2)
 
     def splits(self, memberships: Tensor) -> Iterator[tuple[Tensor, int, int]]:

@@ -23,8 +23,6 @@ class Calibration:
     """Any of these means that the sample as a whole is misaligned."""
     confused: Reason
     """In an aligned sample, the cell is mistaken for another type."""
-    needs_contrast: bool = False
-    """Whether cells are measured against the query's average, so that a query of one type is hard to label."""
 
     def __call__(self, prediction: Prediction, signs: Signs) -> Prediction:
         """Set each cell's novelty, and make its top probability the chance that its label is right."""
@@ -70,5 +68,4 @@ ACCESSIBILITY = Calibration(
     ),
     failed=({"bias": 5.99, "sample_misfit": 5.0},),
     confused={"bias": 3.03, "certainty": -0.37, "misfit": 0.24, "sample_retention": -3.04, "faintness": 2.87},
-    needs_contrast=True,
 )

@@ -32,8 +32,6 @@ def doubt(prediction: Prediction, signs: Signs, calibration: Calibration, batche
         advice[:0] = found, "Remove empty droplets, and pass all genes or peaks rather than a selection."
     elif len(rows) < FEW_CELLS:
         advice.insert(0, f"It has only {len(rows)} cells, which may be too few.")
-    elif calibration.needs_contrast and signs["structure"][rows].max() < 1:
-        advice.append("If the query holds one cell type, add cells of others: accessibility is read by contrast.")
     where = "" if len(bad) == len(batches) else f" in {len(bad)} of {len(batches)} batches ({len(rows):,} cells)"
     problem = f"The transfer is in doubt{where}: the query fits the reference poorly, so few labels are confident."
     return " ".join([problem, *advice])

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Options = dict[str, Any]
 """Keyword arguments of the function that a command calls."""
 
-_PREDICT_OPTIONS = ("reference_mod", "query_mod", "progress", "device", "backend", "key_added")
+_PREDICT_OPTIONS = ("reference_mod", "query_mod", "query_kind", "progress", "device", "backend", "key_added")
 """What `predict` does not take from the model."""
 
 
@@ -59,7 +59,7 @@ def transfer(
         else:
             fitted = tl.fit(*sides, **{name: value for name, value in options.items() if name != "key_added"})
             fitted.save(drafts[model])
-            tl.predict(sides[0], fitted, **{name: options[name] for name in _PREDICT_OPTIONS})
+            tl.predict(sides[0], fitted, **{name: options[name] for name in _PREDICT_OPTIONS if name in options})
         _write(data, sides[0], drafts[output], report and drafts[report], options)
 
 

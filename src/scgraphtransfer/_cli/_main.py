@@ -23,6 +23,7 @@ _OPTIONS = {
     "genome": "a build or a GTF/GFF file; by default the build is worked out from the peaks",
     "reference_mod": "the modality of genes in a MuData",
     "query_mod": "the modality of peaks in a MuData",
+    "query_kind": "expression, activity or peaks; by default the query's values decide",
     "layer": "the query's counts: a layer, X or raw",
     "reference_layer": "the reference's counts",
     "batch_key": "the query's .obs column of samples",

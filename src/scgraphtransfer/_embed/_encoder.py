@@ -87,8 +87,8 @@ class Encoder:
     shared: Projection
     """It takes the user's gene activity, if the model was fitted with one."""
     spectral: Projection | None
-    embedding_scale: float
-    """The factor that gives the user's own embedding, if there is one, the spread of the spectral one."""
+    embedding_scale: float | Tensor
+    """The weight of the user's own embedding, if there is one, or that of each of its dimensions."""
     second_round: Projection | None = None
     markers: Markers | None = None
     """Over the inputs of `shared`."""
@@ -101,11 +101,9 @@ class Encoder:
 
         def encode(rows: Rows) -> Cells:
             points, depth, marker_fit = shared(rows.counts if rows.activity is None else rows.activity)
-            own = []
-            if spectral:
-                own = [unit_rows(spectral(rows.counts)[0])]
-            elif rows.embedding is not None:
-                own = [self.embedding_scale * runtime.tensor(rows.embedding)]
+            own = [unit_rows(spectral(rows.counts)[0])] if spectral else []
+            if rows.embedding is not None:
+                own.append(self.embedding_scale * runtime.tensor(rows.embedding))
             scores = torch.zeros_like(points[:, :1])
             if second_round:
                 for_one_peak, n_open = second_round(rows.counts)

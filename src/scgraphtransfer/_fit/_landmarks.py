@@ -1,6 +1,6 @@
 """Choose the query cells that a model is trained on, and align them with the reference."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -12,7 +12,7 @@ from .._align import (
     BatchAligner,
     CountEvidence,
     Mixture,
-    fit_mixture,
+    Namer,
     fit_studies,
     informative_by_batch,
     position,
@@ -70,9 +70,12 @@ def choose_landmarks(
     if space.noise is not None:
         k = min(max(int(POOLED_PEAKS / max(np.median(np.diff(rows.counts.indptr)[usable]), 1)), MIN_NEIGHBORS), k)
     landmarks = _align(positions[usable], drawn.take(runtime.index(np.flatnonzero(usable))), k, problem, space, runtime)
+    namer = None if problem.compares_expression else Namer(space.expected, recipe, k)
+    marker_weight = 0.0 if namer else recipe.marker_weight
     aligner = BatchAligner.fit(
-        landmarks.cells, landmarks.soft_labels, landmarks.alignment.mixture, space.expected.sizes, recipe.marker_weight
+        landmarks.cells, landmarks.soft_labels, landmarks.alignment.mixture, space.expected.sizes, marker_weight
     )
+    aligner = replace(aligner, namer=namer)
     aligned = Aligned.of(query, encode, aligner, runtime, known=(positions, drawn))
     shifted = any(batch.is_shifted for batch in aligned.batches)
     if len(aligned.positions) == len(positions) and not shifted:
@@ -102,7 +105,7 @@ def _align(positions: Integers, cells: Cells, k: int, problem: Problem, space: S
     # Shallow cells have few mutual neighbours, and yet need the most.
     targets, neighbors = Targets.among_themselves(cells.own, k, mutual=False)
     points = smoothed(cells, runtime.graph(targets.accept(neighbors, itself=False)))
-    mixture, soft_labels = fit_mixture(points, cells.marker_fit, space.expected, problem.recipe)
+    mixture, soft_labels = Namer(space.expected, problem.recipe, k).mixture(points)
     counts = CountEvidence.fit(cells, soft_labels, space.expected, space.noise, problem.recipe)
     alignment = Alignment(mixture, counts, _extent(points, mixture), middle)
     return Landmarks(positions, cells, cells.marker_fit, alignment, soft_labels, targets, neighbors)

@@ -19,7 +19,7 @@ from .._match import (
     link_peaks_to_genes,
     resolve_genome,
 )
-from .._read import Container, Labels, Query, Side, read_labels, read_queries, read_side
+from .._read import Container, Kind, Labels, Query, Side, find_kind, read_labels, read_queries, read_side
 from .._recipe import Method, Recipe, given_settings
 from .._train import LAYERS
 from ._problem import Problem
@@ -37,6 +37,7 @@ class Options:
     recipe: str | Recipe
     network: str
     genome: GenomeLike | None
+    query_kind: Kind | None
     layer: str | None
     reference_layer: str | None
     batch_key: str | None
@@ -109,9 +110,8 @@ def make_plan(query: Container, reference: Container, options: Options) -> Plan:
         batch_key=options.batch_key,
         use_rep=options.use_rep,
         activity=options.activity,
+        kind=options.query_kind,
     )
-    if options.wanted_method == "hyganno" and not any(side.has_peaks for side in queries):
-        raise ValueError("HyGAnno needs a query of peaks, but this one holds genes. Use scGCN as the method or recipe.")
 
     codes = np.full(reference.target.n_obs, -1)
     codes[reference.rows(0)] = labels.codes
@@ -128,8 +128,10 @@ def make_plan(query: Container, reference: Container, options: Options) -> Plan:
         for modality, cells in enumerate(queries):
             if index and not cells.has_peaks:
                 continue
-            method = _method(options, cells)
-            recipe = _recipe(options, method, side, cells)
+            alike = _are_alike(adata, side, cells, options)
+            is_accessibility = not alike and cells.kind != "expression"
+            method: Method = "hyganno" if is_accessibility and options.wanted_method != "scgcn" else "scgcn"
+            recipe = _recipe(options, method, side, cells, alike)
             links, genome = _link(side, cells, options, recipe)
             genomes += [genome.name] if genome else []
             problems.append(
@@ -144,37 +146,40 @@ def make_plan(query: Container, reference: Container, options: Options) -> Plan:
                     method,
                     options.network,
                     recipe,
+                    alike,
                 )
             )
             for key, note in (side.notes | cells.notes | links.notes).items():
                 notes[key] = note if note in notes.setdefault(key, note) else f"{notes[key]}; {note}"
+    if options.wanted_method == "hyganno" and all(problem.method != "hyganno" for problem in problems):
+        raise ValueError("HyGAnno needs a query of peaks, but this one holds genes. Use scGCN as the method or recipe.")
 
     params = {
         "method": " and ".join(dict.fromkeys(problem.method for problem in problems)),
         "recipe": "published" if options.is_published else "tuned" if options.recipe == "tuned" else "custom",
         "genome": next(iter(genomes), None),
         "activity": options.activity is not None,
+        "query_kind": queries[-1].kind,
     } | {name: value for name, value in vars(options).items() if name.endswith(("_key", "layer", "use_rep", "network"))}
     params["settings"] = {name: value for name, value in asdict(problems[0].recipe).items() if value is not None}
     return Plan(problems, queries, labels, {name: value for name, value in params.items() if value is not None}, notes)
 
 
-def _method(options: Options, query: Query) -> Method:
-    return "hyganno" if query.has_peaks and options.wanted_method != "scgcn" else "scgcn"
+def _are_alike(adata: AnnData, reference: Side, query: Query, options: Options) -> bool:
+    """Tell whether genes are compared with genes as they are, which the papers also do with gene activity."""
+    if query.has_peaks or isinstance(reference.features, Peaks):
+        return False
+    return not query.is_activity or options.is_published or find_kind(adata, reference, "expression") == "activity"
 
 
-def _recipe(options: Options, method: Method, reference: Side, query: Query) -> Recipe:
+def _recipe(options: Options, method: Method, reference: Side, query: Query, alike: bool) -> Recipe:
     has_peaks = isinstance(reference.features, Peaks)
     if options.is_published and has_peaks:
         raise ValueError("The published recipe needs a reference of genes. Use the default recipe.")
-    if options.is_published:
-        defaults = Recipe.published(method)
-    else:
-        defaults = Recipe.tuned("atac" if has_peaks or query.has_peaks else "rna")
+    defaults = Recipe.published(method) if options.is_published else Recipe.tuned("rna" if alike else "atac")
     if has_peaks and query.has_peaks:  # Peaks differ between types in the query as much as in the reference.
         defaults = defaults.replace(expected_slope=1.0)
-    recipe = defaults.replace(**given_settings(options.recipe)) if isinstance(options.recipe, Recipe) else defaults
-    return recipe.replace(marker_weight=0.0) if has_peaks or query.has_peaks else recipe
+    return defaults.replace(**given_settings(options.recipe)) if isinstance(options.recipe, Recipe) else defaults
 
 
 def _link(reference: Side, query: Query, options: Options, recipe: Recipe) -> tuple[Links, Genome | None]:

@@ -30,6 +30,8 @@ class Problem:
     method: Method
     network: str
     recipe: Recipe
+    compares_expression: bool
+    """Whether both sides hold genes, and values of one kind."""
 
     @property
     def n_types(self) -> int:
@@ -44,13 +46,8 @@ class Problem:
     @property
     def name(self) -> str:
         """Which modality labels which."""
-        sides = (self.reference, self.query.side)
-        return " to ".join("RNA" if isinstance(side.features, Genes) else "ATAC" for side in sides)
-
-    @property
-    def compares_expression(self) -> bool:
-        """Whether both sides hold genes."""
-        return isinstance(self.reference.features, Genes) and not self.query.has_peaks
+        is_rna = isinstance(self.reference.features, Genes), self.query.kind == "expression"
+        return " to ".join("RNA" if rna else "ATAC" for rna in is_rna)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,6 @@
 """The two ways in which the tuned recipe brings a reference and a query into one space."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -10,24 +10,29 @@ from torch import Tensor
 from .._align import ActivitySpace, Expectation, within_covariance
 from .._embed import (
     LIBRARY_SIZE,
+    Cells,
     Encoder,
     Moments,
     Projection,
     Values,
     binarise,
+    effective_counts,
     log_shares,
     root_shares,
     shares,
     spectral_loadings,
     without_batches,
 )
-from .._linalg import group_means, one_hot, row_sums
+from .._linalg import group_means, one_hot, row_sums, unit_rows
 from .._markers import Markers
-from .._match import Genes, Integers, Peaks
+from .._match import Genes, Integers, Peaks, merging
 from .._read import Rows
 from .._runtime import Runtime
 from ._problem import Problem
 from ._reference import Embedded, Sample
+
+EMBEDDING_VARIANCE = 0.25
+"""That of a user's embedding of accessibility, beside the spectral one's. Alone, an LSI labels worse."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,17 +82,22 @@ def accessibility_space(problem: Problem, sample: Sample, reference: Embedded, r
     open_peaks = binarise(rows.counts)
     values = open_peaks if rows.activity is None else rows.activity
     column_sums = values.T @ np.ones(values.shape[0], np.float32)
-    pooled, exposure = links.query.T @ column_sums, links.query.T @ (column_sums > 0).astype(np.float32)
 
     normalised = (shares if sample.has_peaks else root_shares)(sample.counts)
     moments = Moments.of(normalised, reference.labels, problem.n_types, sample.batches)
-    used = np.flatnonzero((pooled > 0) & (moments.variances > 0))
-    space = ActivitySpace.fit(moments.take(used), pooled[used], exposure[used], runtime)
+    used = np.flatnonzero(moments.variances > 0)
+    near = links.query[:, used]
+    reach = row_sums(near)
+    linked = np.flatnonzero(reach)
+    if not column_sums[linked].any():
+        raise ValueError("The query has no counts in the features that it shares with the reference.")
+    traits = np.zeros((len(reach), 0), np.float32) if links.traits is None else links.traits
+    space = ActivitySpace.fit(moments.take(used), near[linked], column_sums[linked], traits[linked], runtime)
 
     kind: Values = "open" if rows.activity is None else "linear"
     features = (query.activity or query.side).features
-    shared = _projection(features, links.query[:, used], np.arange(len(used)), kind, space.loadings, space.origin)
-    spectral = None if rows.embedding is not None else _spectral(problem, open_peaks, runtime)
+    inputs = merging(np.where(reach > 0, np.cumsum(reach > 0) - 1, -1), len(linked))
+    shared = Projection(features, inputs, reach, kind, space.loadings, space.origin)
     origin = torch.zeros_like(space.origin)
     reference_projection = _projection(
         problem.reference.features,
@@ -98,7 +108,10 @@ def accessibility_space(problem: Problem, sample: Sample, reference: Embedded, r
         origin,
     )
     points = runtime.sparse(normalised[:, used]) @ space.reference_loadings
-    encoder = Encoder(shared, spectral, _embedding_scale(rows))
+    encoder = Encoder(shared, _spectral(problem, open_peaks, runtime), 1.0)
+    if rows.embedding is not None:
+        cells = encoder.of(query, runtime)(replace(rows, embedding=None))
+        encoder = replace(encoder, embedding_scale=_relevance(runtime.tensor(rows.embedding), cells))
     return Space(encoder, space.expected, space.noise, reference, reference_projection, points)
 
 
@@ -111,6 +124,19 @@ def _projection(
     features: Genes | Peaks, inputs: csr_array, used: Integers, values: Values, loadings: Tensor, origin: Tensor
 ) -> Projection:
     return Projection(features, inputs[:, used], row_sums(inputs), values, loadings, origin)
+
+
+def _relevance(embedding: Tensor, cells: Cells) -> Tensor:
+    """Weigh each dimension of a user's embedding by the share of it that the shared coordinates explain.
+
+    Dimensions that follow depth, batch or noise have little, and would blur the types.
+    """
+    weights = effective_counts(cells.depth).sqrt()
+    axes = torch.linalg.qr(weights * (cells.shared - cells.shared.mean(0))).Q
+    directions = unit_rows((weights * (embedding - embedding.mean(0))).T)
+    explained = ((directions @ axes).square().sum(1) - axes.shape[1] / len(axes)).clamp(min=0)
+    variances = EMBEDDING_VARIANCE * explained / explained.sum().clamp(min=1e-12)
+    return (variances / embedding.var(0, correction=0).clamp(min=1e-24)).sqrt()
 
 
 def _embedding_scale(rows: Rows) -> float:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from torch import Tensor
 
-from .._align import authority, second_round, within_covariance
+from .._align import authority, second_round, small_type_costs, within_covariance
 from .._assess import ReconstructedLinks, Yardstick
 from .._embed import informative, root_shares, shares
 from .._graph import HybridGraph, Targets, mutual_edges, nearest
@@ -79,7 +79,7 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         query_features=described.gene_features,
         peak_features=described.peak_features,
         soft_labels=trust * agreement * landmarks.soft_labels,
-        evidence=described.evidence,
+        evidence=described.evidence - small_type_costs(landmarks.soft_labels, recipe),
     )
     trained = TRAINERS[problem.method](hybrid, LAYERS[problem.network](recipe), runtime)
 

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from ._carry import merging
@@ -14,6 +15,9 @@ from ._overlap import match_peaks, peak_gene_distances
 MAX_DECAYS = 4
 """Peaks are linked to genes up to this many times the distance over which their weight falls by a factor of e."""
 
+NUCLEOSOME, PROMOTER, FAR = 200, 1000, 100_000
+"""Distances from a gene's start, in bases: below which all are alike, that of a promoter, and beyond which all are."""
+
 
 @dataclass(frozen=True, eq=False)
 class Links:
@@ -22,6 +26,8 @@ class Links:
     reference: csr_array
     query: csr_array
     notes: dict[str, str]
+    traits: NDArray[np.float32] | None = None
+    """For a query of peaks, what makes each more or less open in any cell."""
 
 
 def link_genes(reference: Genes, query: Genes, orthologs: pd.DataFrame | None) -> Links:
@@ -46,7 +52,11 @@ def link_peaks_to_genes(
             f"The {len(query):,} peaks lie near only {n_linked} of the other side's genes in {genome.name}; at "
             f"least {MIN_SHARED_GENES} are needed. Pass all peaks rather than a selection, and check `genome`."
         )
-    return Links(genes.reference, near, genes.notes | {"activity": f"{n_linked:,} genes have peaks near them"})
+    to_tss = np.full(len(query), FAR)
+    np.minimum.at(to_tss, pairs.peak, pairs.to_tss)
+    traits = np.column_stack([to_tss < PROMOTER, np.log(to_tss + NUCLEOSOME), np.log1p(query.end - query.start)])
+    notes = genes.notes | {"activity": f"{n_linked:,} genes have peaks near them"}
+    return Links(genes.reference, near, notes, traits.astype(np.float32))
 
 
 def link_peaks(reference: Peaks, query: Peaks) -> Links:

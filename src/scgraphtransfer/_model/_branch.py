@@ -64,6 +64,8 @@ class Branch:
 
     def label(self, cells: Cells, batches: Integers, aligned: list[Batch], runtime: Runtime) -> Prediction:
         """Label cells, given the batch of each. A cell's result depends on no other of them."""
+        new = self.aligner.newcomers(cells, batches, aligned, runtime)
+        familiar = 1 - new.sum(1, keepdim=True)
         cells = self.aligner.remove(cells, batches, aligned, runtime)
         neighbors = self.neighbors.find(self.alignment.position(cells))
         links = self.neighbors.accept(neighbors, itself=False)
@@ -74,6 +76,9 @@ class Branch:
         graph = runtime.graph(attach(self.landmark_edges, links))
         description = self.alignment.describe(Cells.join([self.landmarks, cells]), graph)
         description = description.take(slice(len(self.landmarks), None))
+        if new.any():  # No landmark is like such a cell.
+            points = new @ self.alignment.mixture.centres + familiar * description.points
+            description = replace(description, points=points, gene_features=self.alignment.gene_features(points))
         anchors = self.anchors.accept(self.anchors.find(unit_rows(description.gene_features)), itself=True)
         features = description.peak_features
         if features is None or self.classifier.has_reference:
@@ -82,6 +87,7 @@ class Branch:
         prior = self._log_prior(torch.stack([batch.shares for batch in aligned]))[runtime.index(batches)]
         own = self.recipe.evidence_weight * description.evidence + self.recipe.second_round_weight * cells.peak_scores
         probabilities = softmax((logits + prior + own).masked_fill(self.aligner.log_shares.isinf(), -torch.inf))
+        probabilities = new + familiar * probabilities
         density, weight = self.reconstructed(logits)
         return Prediction.from_tensors(
             probabilities=probabilities,

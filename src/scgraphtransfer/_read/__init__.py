@@ -17,6 +17,7 @@ from ._fasta import base_content, read_sequences
 from ._features import read_features
 from ._fragments import match_barcodes, read_fragments, read_header
 from ._jaspar import BASES, Motif, read_motifs
+from ._kind import KIND_KEY, Kind, find_kind
 from ._obs import Labels, as_categorical, read_labels, read_obs
 from ._query import Query, Rows, chunks, read_queries
 from ._side import Side, read_genome_hint, read_side
@@ -24,8 +25,10 @@ from ._supplied import read_activity, read_embedding
 
 __all__ = [
     "BASES",
+    "KIND_KEY",
     "Container",
     "Counts",
+    "Kind",
     "Labels",
     "Motif",
     "Query",
@@ -34,6 +37,7 @@ __all__ = [
     "as_categorical",
     "base_content",
     "chunks",
+    "find_kind",
     "find_modality",
     "find_query",
     "find_result",

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, get_args
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from .._match import Genes, Integers, Peaks
+from .._match import Genes, Integers, Peaks, examples
 from ._containers import Container
+from ._kind import Kind, find_kind
 from ._matrices import Send
 from ._side import Side, read_side
 from ._supplied import read_activity, read_embedding
@@ -49,6 +50,8 @@ class Query:
     side: Side
     activity: Side | None = None
     embedding: NDArray[np.float32] | None = None
+    is_activity: bool = False
+    """Whether the genes of `side` stand for accessibility."""
 
     @property
     def n_cells(self) -> int:
@@ -66,9 +69,15 @@ class Query:
         return isinstance(self.side.features, Peaks)
 
     @property
+    def kind(self) -> Kind:
+        """What the values are."""
+        return "peaks" if self.has_peaks else "activity" if self.is_activity else "expression"
+
+    @property
     def notes(self) -> dict[str, str]:
         """What was chosen in reading."""
-        return self.side.notes | (self.activity.notes if self.activity else {})
+        kind = {"query_kind": "gene activity"} if self.is_activity else {}
+        return self.side.notes | kind | (self.activity.notes if self.activity else {})
 
     def rows(self, cells: Integers) -> Rows:
         """Read some cells."""
@@ -95,7 +104,9 @@ class Query:
             return replace(side, counts=side.counts.without_cells(), batches=None)
 
         embedding = None if self.embedding is None else self.embedding[:0]
-        return Query(emptied(self.side), self.activity and emptied(self.activity), embedding)
+        return replace(
+            self, side=emptied(self.side), activity=self.activity and emptied(self.activity), embedding=embedding
+        )
 
 
 def chunks(query: Query, cells: Integers) -> list[Integers]:
@@ -113,17 +124,29 @@ def read_queries(
     batch_key: str | None,
     use_rep: str | None,
     activity: AnnData | None,
+    kind: Kind | None,
+    likely_kind: Kind | None = None,
 ) -> list[Query]:
-    """Read each modality. In a multiome, `gene_key` is of the RNA, and `use_rep` and `activity` are of the ATAC."""
+    """Read each modality. In a multiome, `gene_key` is of the RNA, and the other options are of the ATAC.
+
+    Without a `kind`, the data decide, and where they cannot, the `likely_kind`.
+    """
+    if kind not in (None, *get_args(Kind)):
+        raise ValueError(f"`query_kind` must be one of {', '.join(map(repr, get_args(Kind)))}, not {kind!r}.")
     *rna, last = container.modalities
     read = partial(read_side, role="query", layer=layer, batch_key=batch_key, parent=container.parent)
     queries = [Query(read(adata, gene_key=gene_key)) for adata in rna]
-    side = read(last, gene_key=None if rna else gene_key)
-    if rna and (queries[0].has_peaks or isinstance(side.features, Genes)):
+    side = read(last, gene_key=None if rna else gene_key, prefer_genes=(kind or likely_kind) not in (None, "peaks"))
+    if kind is not None and (kind == "peaks") != isinstance(side.features, Peaks):
+        found = "genes" if kind == "peaks" else "peaks"
+        raise ValueError(f"`query_kind` is {kind!r}, but the query's features are {found}: {examples(last.var_names)}.")
+    kind = kind or find_kind(last, side, None if likely_kind == "peaks" else likely_kind)
+    if rna and (queries[0].has_peaks or kind == "expression"):
         raise ValueError(
             "In a multiome, `reference_mod` must name the modality of genes, and `query_mod` that of peaks."
         )
     if activity is not None and isinstance(side.features, Genes):
         raise ValueError("`activity` stands in for the genes of a query of peaks, but this query holds genes.")
     supplied = None if activity is None else read_activity(last, activity)
-    return [*queries, Query(side, supplied, None if use_rep is None else read_embedding(last, use_rep))]
+    embedding = None if use_rep is None else read_embedding(last, use_rep)
+    return [*queries, Query(side, supplied, embedding, kind == "activity")]

@@ -42,12 +42,13 @@ def read_side(
     adata: AnnData,
     *,
     role: Role,
+    prefer_genes: bool = False,
     layer: str | None = None,
     gene_key: str | None = None,
     batch_key: str | None = None,
     parent: MuData | None = None,
 ) -> Side:
-    """Choose the matrix and the features. Of mixed genes and peaks, only a query keeps the peaks."""
+    """Choose the matrix and the features. Of mixed genes and peaks, only a query keeps the peaks, by default."""
     prefix = "reference_" if role == "reference" else ""
     if 0 in adata.shape:
         raise ValueError(f"The {role} is empty: {adata.n_obs:,} cells by {adata.n_vars:,} features.")
@@ -61,7 +62,7 @@ def read_side(
             # The column was added after `.raw` was set.
             var = var.join(adata.var.loc[~adata.var_names.duplicated(), [gene_key]])
         features, columns, origin = read_features(
-            var, prefer_genes=role != "query", gene_key=gene_key, option=f"{prefix}gene_key"
+            var, prefer_genes=prefer_genes or role != "query", gene_key=gene_key, option=f"{prefix}gene_key"
         )
         matrix = f"`.{candidate}`" if candidate in ("X", "raw") else f"`layers[{candidate!r}]`"
         try:

@@ -15,6 +15,7 @@ from scipy.sparse import csr_array, csr_matrix, vstack
 from .._logging import logger, warn
 from .._match import UPSTREAM, Genome, Integers, Peaks, examples, find_build, overlaps, resolve_genome
 from .._read import (
+    KIND_KEY,
     find_query,
     match_barcodes,
     read_features,
@@ -48,7 +49,7 @@ def gene_activity(
     """Count the accessibility of each gene's body and promoter.
 
     A peak or a fragment counts once toward every gene that it overlaps by at least one base.
-    Label transfer does not need this step, but it takes the result as `activity`.
+    Label transfer does not need this step, but it takes the result as `activity`, or as the query.
 
     Parameters
     ----------
@@ -75,7 +76,7 @@ def gene_activity(
     Returns
     -------
     A new AnnData of the same cells by all genes of the genome, with counts in `X`, a copy of `obs`, each gene's place
-    in `var` and the build in `uns["genome"]`.
+    in `var`, the build in `uns["genome"]` and `uns["sgt_kind"] = "activity"`.
 
     Examples
     --------
@@ -109,7 +110,8 @@ def gene_activity(
     if not counts.nnz:
         raise ValueError(f"None of the counts lies on a gene of {genes.genome.name}. Check `genome`.")
     # scanpy takes sparse matrices everywhere, and sparse arrays only in its newest releases.
-    return AnnData(csr_matrix(counts), obs=adata.obs.copy(), var=genes.var, uns={"genome": genes.genome.name})
+    uns = {"genome": genes.genome.name, KIND_KEY: "activity"}
+    return AnnData(csr_matrix(counts), obs=adata.obs.copy(), var=genes.var, uns=uns)
 
 
 class _GeneRegions:

@@ -28,6 +28,7 @@ def fit(
     genome: GenomeLike | None = None,
     reference_mod: str = "rna",
     query_mod: str = "atac",
+    query_kind: Literal["expression", "activity", "peaks"] | None = None,
     layer: str | None = None,
     reference_layer: str | None = None,
     batch_key: str | None = None,

@@ -20,6 +20,7 @@ def predict(
     *,
     reference_mod: str = "rna",
     query_mod: str = "atac",
+    query_kind: Literal["expression", "activity", "peaks"] | None = None,
     layer: str | None = None,
     batch_key: str | None = None,
     gene_key: str | None = None,
@@ -32,8 +33,8 @@ def predict(
 ) -> AnnData | MuData | None:
     """Label the cells that a model was fitted on, or a later sample of the same kind.
 
-    The sample may have its genes in another order, its own peaks, and a batch shift. One of genes may also be sorted,
-    or hold types that the fitted cells lacked. It is read a chunk at a time.
+    The sample may have its genes in another order, its own peaks, and a batch shift. It may also be sorted, or hold
+    types that the fitted cells lacked. It is read a chunk at a time.
 
     Parameters
     ----------
@@ -43,6 +44,8 @@ def predict(
         From :func:`fit` or :meth:`scgraphtransfer.Model.load`.
     reference_mod, query_mod
         The modalities of a MuData. `reference_mod` is that of genes, for a model of a multiome.
+    query_kind
+        As in :func:`transfer_labels`. By default that of the fit, and it is an error if the data clearly say otherwise.
     layer, batch_key, gene_key
         As in :func:`transfer_labels`. By default, those of the fit, if these cells have them.
     activity
@@ -95,7 +98,14 @@ def predict(
         batch_key=batch_key or as_in_fit("batch_key", columns),
         use_rep=params.get("use_rep"),
         activity=activity,
+        kind=query_kind,
+        likely_kind=params.get("query_kind"),
     )
+    if {queries[-1].kind, params.get("query_kind")} == {"expression", "activity"}:
+        raise ValueError(
+            f"The model was fitted on gene {params['query_kind']}, but these cells hold gene {queries[-1].kind}. Fit a "
+            f"model on a query of this kind or, if they were misjudged, pass `query_kind={params['query_kind']!r}`."
+        )
     runtime = Runtime.start(device=device, backend=backend, seed=params["seed"], progress=progress)
     write_query(container, apply_model(model, container, queries, runtime), Keys(key_added))
     return query if copy else None

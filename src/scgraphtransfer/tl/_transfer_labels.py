@@ -29,6 +29,7 @@ def transfer_labels(
     genome: GenomeLike | None = None,
     reference_mod: str = "rna",
     query_mod: str = "atac",
+    query_kind: Literal["expression", "activity", "peaks"] | None = None,
     layer: str | None = None,
     reference_layer: str | None = None,
     batch_key: str | None = None,
@@ -52,15 +53,15 @@ def transfer_labels(
     Parameters
     ----------
     query
-        The cells to label, with genes or peaks. Alone, a MuData that holds both the reference and the query. Before a
-        `reference`, a MuData is a multiome, and each of its cells gets one label from both modalities.
+        The cells to label, with expression, peaks or gene activity. Alone, a MuData that holds both the reference and
+        the query. Before a `reference`, a MuData is a multiome, and each cell gets one label from both modalities.
     reference
         Labelled cells or bulk profiles, with genes or peaks. A MuData is a multiome, whose peaks are a bridge to those
         of the query.
     label_key
         The column of labels, in the reference's `.obs` or else in that of its MuData.
     method
-        `"auto"` takes HyGAnno for a query of peaks and scGCN for one of genes. scGCN also takes peaks.
+        `"auto"` takes HyGAnno for peaks or gene activity, and scGCN for expression. scGCN takes any query.
     recipe
         `"published"` reproduces the authors' programs. A :class:`~scgraphtransfer.Recipe` changes any setting.
     network
@@ -71,6 +72,9 @@ def transfer_labels(
         default, the build that the data's metadata names or that the peaks fit.
     reference_mod, query_mod
         The modalities of a MuData. In a multiome, those of genes and of peaks.
+    query_kind
+        What the query's values are. By default the data decide, which for gene activity takes all genes rather than a
+        selection. Of a matrix with both genes and peaks, it also says which to use.
     layer, reference_layer
         The matrix to read: a layer, `"X"` or `"raw"`. By default, the first usable of `layers["counts"]`, `X` and
         `.raw`.
