@@ -21,7 +21,7 @@ NOT_NEW = ("activated T", "other immune")
 """States of known types. They are scored as the benchmark says, but no weight is fitted to flag them."""
 
 TRIAL_WEIGHTS = {"plain": 1, "unknown": 1, "left out": 0.15, "one type": 0.3, "thinned": 0.4, "few cells": 0.3}
-TRIAL_WEIGHTS |= {"shuffled": 0.5, "other tissue": 0.5}
+TRIAL_WEIGHTS |= {"deepened": 0.3, "shuffled": 0.5, "other tissue": 0.5}
 
 NEW_SHARE = 0.25
 """The share of new cells that novelty assumes."""

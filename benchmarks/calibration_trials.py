@@ -13,7 +13,7 @@ from scgraphtransfer._model import Branch
 
 from . import large
 from . import variations as vary
-from .tasks import Task, list_tasks, load_task
+from .tasks import Task, find_task, list_tasks, load_task
 from .trials import transfer
 
 CELLS_PER_TRIAL = 1200
@@ -28,6 +28,7 @@ STRESSED = (
     "blood_atac_pooled",
     "cortex_atac",
     "forebrain_atac",
+    "hspc_atac_from_bulk",
 )
 """The tasks that are also cut down and broken."""
 
@@ -39,12 +40,16 @@ def trials(folder: Path) -> Iterator[tuple[str, str, Task]]:
     tasks += [
         replace(vary.pooled(t, 5), name=f"{t.name}_pooled") for t in tasks if t.name in ("blood_atac", "cortex_atac")
     ]
+    tasks += [find_task(folder, "hspc_atac_from_bulk")]
     tasks += [large.large_task(source, folder, large.CACHE, n_query=10_000) for source in (large.RNA, large.ATAC)]
     for task in tasks:
         yield "unknown" if task.group == "unknown" else "plain", "", task
         if task.group in ("rna", "atac") and not task.name.endswith(("_small", "_skewed")):
             for label in [*vary.types_of(task, max(40, len(task.truth) / 40))][:6]:
                 yield "left out", label, vary.without_type(task, label)
+        if task.name in ("blood_atac", "cortex_atac", "forebrain_atac"):
+            for n_peaks in (2000, 5000):
+                yield "deepened", str(n_peaks), vary.deepened(vary.few_cells(task, 2000), n_peaks)
         if task.name in STRESSED:
             for label in [*vary.types_of(task, 50)][:5]:
                 yield "one type", label, vary.only_type(task, label)

@@ -39,19 +39,23 @@ N_DRAWS = 8
 def by_type(folder: Path, seed: int) -> Iterator[Row]:
     """Mean accuracy over the types of 50 cells or more, by each route."""
     for name in ONE_FOR_EACH_TISSUE:
-        task = find_task(folder, name)
-        task.query.obs["sample"] = task.truth
-        whole, batches = (transfer(task, seed, batch_key=key)["label"] for key in (None, "sample"))
-        for label in vary.types_of(task, 50):
-            alone, cells = vary.only_type(task, label), task.truth == label
-            model = sgt.tl.fit(task.query[~cells], task.reference, rng=seed)
-            found = {
-                "in the whole query": whole[cells],
-                "alone": transfer(alone, seed)["label"],
-                "as its own batch": batches[cells],
-                "by a model of the rest": sgt.tl.predict(alone.query, model, copy=True).obs["sgt_label"],
-            }
-            yield {"task": name} | {route: (labels == label).mean() for route, labels in found.items()}
+        yield from routes_of_each_type(find_task(folder, name), seed)
+
+
+def routes_of_each_type(task: Task, seed: int) -> Iterator[Row]:
+    """Yield the accuracy of each type by each route."""
+    task.query.obs["sample"] = task.truth
+    whole, batches = (transfer(task, seed, batch_key=key)["label"] for key in (None, "sample"))
+    for label in vary.types_of(task, 50):
+        alone, cells = vary.only_type(task, label), task.truth == label
+        model = sgt.tl.fit(task.query[~cells], task.reference, genome=task.genome, rng=seed)
+        found = {
+            "in the whole query": whole[cells],
+            "alone": transfer(alone, seed)["label"],
+            "as its own batch": batches[cells],
+            "by a model of the rest": sgt.tl.predict(alone.query, model, copy=True).obs["sgt_label"],
+        }
+        yield {"task": task.name} | {route: (labels == label).mean() for route, labels in found.items()}
 
 
 def kinds(folder: Path, seed: int) -> Iterator[Row]:
