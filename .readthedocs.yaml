@@ -2,7 +2,7 @@ version: 2
 build:
   os: ubuntu-24.04
   tools:
-    python: "3.11"
+    python: "3.14"
   jobs:
     post_create_environment:
       # The default build of torch brings gigabytes of CUDA libraries.

@@ -92,7 +92,7 @@ def _apart(method: Method, source: Source, folder: Path, seed: int, **size: int)
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         try:
             row = pool.submit(_run, method, source, folder, seed, size).result()
-        except (MemoryError, BrokenProcessPool):  # Compiled code ends its process when it gets no memory.
+        except MemoryError, BrokenProcessPool:  # Compiled code ends its process when it gets no memory.
             row = {}
     print(getattr(method, "__name__", "transfer"), size, row, file=sys.stderr)
     return row

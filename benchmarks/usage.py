@@ -6,16 +6,13 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from threading import Event
-from typing import TypeVar
 
 import psutil
-
-Result = TypeVar("Result")
 
 SAMPLING_SECONDS = 0.01
 
 
-def measure(work: Callable[[], Result]) -> tuple[Result, dict[str, float]]:
+def measure[Result](work: Callable[[], Result]) -> tuple[Result, dict[str, float]]:
     """Run `work`, and give its `seconds`, `cpu_seconds`, `peak_mb` and `added_mb`.
 
     `peak_mb` is the resident memory of the whole process, so it includes libraries and data; `added_mb` is its

@@ -1,6 +1,5 @@
 """Settings of the manual. It builds without a network, and runs the tutorials."""
 
-import os
 from importlib.metadata import version as installed_version
 
 project = "scgraphtransfer"
@@ -39,6 +38,3 @@ html_static_path = ["_static"]
 html_css_files = ["tables.css"]
 html_context = {"default_mode": "light"}
 copybutton_exclude = ".linenos, .gp, .go"
-
-# On some releases of Python 3.11, Dask's profiler can deadlock a worker when garbage is collected.
-os.environ["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"

@@ -3,9 +3,6 @@ from pathlib import Path
 
 import pytest
 
-# On some releases of Python 3.11, Dask's profiler can deadlock a worker when garbage is collected.
-os.environ["DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED"] = "False"
-
 
 @pytest.fixture(scope="session")
 def shared():

@@ -23,7 +23,6 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: "3.11"
-      - uses: mamba-org/setup-micromamba@v2
+          python-version-file: .python-version
       - name: Lint, type-check, test and build the manual
         run: bash .ci/run

@@ -1,8 +1,8 @@
 """Where and how one call computes: its device, graph backend, random numbers and progress bar."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -16,8 +16,6 @@ from ._ranks import rank_within
 
 PROGRESS_DELAY = 2.0
 """Seconds that a loop must run before its bar appears."""
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +33,10 @@ class Runtime:
         """Resolve the options of a public function."""
         chosen = _choose_device(device)
         return cls(chosen, choose_backend(backend, chosen), seed, progress, torch.Generator().manual_seed(seed))
+
+    def restarted(self) -> Self:
+        """Start the random numbers again, so that work does not depend on what was done before it."""
+        return replace(self, generator=torch.Generator().manual_seed(self.seed))
 
     def tensor(self, values: ArrayLike) -> Tensor:
         """Put an array on the device, in single precision."""
@@ -74,7 +76,7 @@ class Runtime:
         turns[shuffled] = rank_within(groups[shuffled])
         return turns
 
-    def track(self, steps: Sequence[T], description: str) -> Iterable[T]:
+    def track[T](self, steps: Sequence[T], description: str) -> Iterable[T]:
         """Show a bar for a loop, if it turns out to be long."""
         from tqdm import tqdm
 

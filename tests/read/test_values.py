@@ -1,6 +1,5 @@
 import logging
 import tracemalloc
-from importlib.metadata import version
 
 import anndata as ad
 import dask.array as da
@@ -151,8 +150,6 @@ def test_rows_get_narrow_indices(rna, counts, wide):
 
 @pytest.mark.parametrize("kind", ["plain", "wide indptr", "view", "backed", "backed view"])
 def test_matrix_is_not_copied_whole(tmp_path, kind):
-    if kind == "backed view" and version("anndata").startswith(("0.11", "0.12")):
-        pytest.skip("anndata cannot slice a view of a backed file before 0.13")
     adata = ad.AnnData(sparse.csr_matrix(np.ones((20_000, 200), dtype=np.float32)))
     size = adata.X.data.nbytes
     if kind == "wide indptr":

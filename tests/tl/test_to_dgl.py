@@ -1,3 +1,4 @@
+import sys
 from importlib.util import find_spec
 
 import numpy as np
@@ -5,6 +6,7 @@ import pytest
 from scipy.sparse import csr_array
 
 import scgraphtransfer as sgt
+from scgraphtransfer._graph import _messages
 
 needs_dgl = pytest.mark.skipif(find_spec("dgl") is None, reason="needs DGL")
 
@@ -42,8 +44,9 @@ def test_labels_are_positions_in_the_classes_even_in_a_subset(mdata):
     assert classes[graph.ndata["label"].numpy()].tolist() == subset.obs["run_label"].tolist()
 
 
-@pytest.mark.skipif(find_spec("dgl") is not None, reason="needs a Python without DGL")
-def test_without_dgl_the_error_says_where_the_graph_is(mdata):
+def test_without_dgl_the_error_says_where_the_graph_is(mdata, monkeypatch):
+    monkeypatch.setitem(sys.modules, "dgl", None)
+    _messages._load_dgl.cache_clear()
     with pytest.raises(ImportError, match=r"needs DGL.*run_connectivities"):
         sgt.tl.to_dgl(mdata, key="run")
 

@@ -75,7 +75,7 @@ def _of_a_batch(
 
     weights = merging(types, len(length)).T * (counted * np.exp(-CORE_POWER * misfit))
     cores = (weights @ points / (weights.sum(1)[:, None] + 1e-20)).astype(np.float32)
-    variance = typical(_squares(points - counted @ points / max(counted.sum(), 1))) + 1e-20
+    variance = typical(_squares(points - counted @ points / counted.sum().clip(min=1))) + 1e-20
     separation = np.log(variance / (typical(_squares(points - yardstick.centres[types])) + 1e-20) + 1e-3)
     return {
         # What the type's markers lack, and how far the cell points away from them.

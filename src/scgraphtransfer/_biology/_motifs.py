@@ -1,7 +1,6 @@
 """Which sequences hold which motifs, and which genes their factors are."""
 
 import re
-from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,31 +13,66 @@ from ._groups import Floats
 PSEUDOCOUNT = 0.8
 """Added to each position of a motif, shared among the bases, as JASPAR's own tools do."""
 
-_ROUNDING = 1e-3
-"""More than the error of a score that was summed in single precision."""
+STEPS_PER_BIT = 200
+"""Scores are rounded to whole steps, so that they add up exactly and their distribution can be counted."""
+
+_NO_SITE = -1e6
+"""The score of an unknown base, or of one beyond the end."""
+
+_BLOCK_BASES = 8192
+"""About this many bases are scanned at once, so that their scores stay in the cache."""
 
 
-def scan(sequences: list[str], motifs: Iterable[Motif], site_p_value: float) -> NDArray[np.bool_]:
+def scan(
+    sequences: list[str], motifs: list[Motif], site_p_value: float, *, progress: bool = False
+) -> NDArray[np.bool_]:
     """Tell, as sequences by motifs, whether either strand has a site as good as `site_p_value` of random DNA is."""
-    import lightmotif
+    import torch
+    from tqdm import tqdm
 
-    # No site can hold an N, and so none spans two sequences.
-    text = lightmotif.stripe("N".join(sequences))
-    ends = np.cumsum([len(sequence) + 1 for sequence in sequences])
-    columns = []
-    for motif in motifs:
-        counts = motif.counts + PSEUDOCOUNT / len(BASES)
-        log_odds = np.log2(len(BASES) * counts / counts.sum(0))
-        matrix = lightmotif.ScoringMatrix(
-            dict(zip(BASES, log_odds.tolist(), strict=True)) | {"N": [-np.inf] * log_odds.shape[1]}
-        )
-        # Even the best site of a short motif, such as GATA1's seven bases, is commoner than the usual threshold.
-        threshold = min(matrix.score(site_p_value), log_odds.max(0).sum() - _ROUNDING)
-        found = np.zeros(len(sequences), dtype=bool)
-        for strand in (matrix, matrix.reverse_complement()):
-            found[np.searchsorted(ends, strand.calculate(text).threshold(threshold), side="right")] = True
-        columns.append(found)
-    return np.column_stack(columns)
+    from .._runtime import PROGRESS_DELAY
+
+    scores = [_scores(motif) for motif in motifs]
+    widths = np.array([each.shape[1] for each in scores])
+    groups = [np.flatnonzero(widths == width) for width in np.unique(widths)]
+    kernels = [torch.from_numpy(_both_strands(np.stack([scores[each] for each in group]))) for group in groups]
+    one_hot = np.zeros((256, len(BASES) + 1), np.float32)
+    one_hot[:, -1] = 1
+    one_hot[list(BASES.encode())] = np.eye(len(BASES), len(BASES) + 1)
+
+    lengths = np.array([*map(len, sequences)], dtype=int)
+    order = np.argsort(lengths)
+    blocks = np.split(order, np.flatnonzero(np.diff(np.cumsum(lengths[order]) // _BLOCK_BASES)) + 1)
+    best = np.empty((len(sequences), len(motifs)), np.float32)
+    for block in tqdm(blocks, desc="Scanning", delay=PROGRESS_DELAY, leave=False, disable=not progress):
+        length = lengths[block].max(initial=widths.max())
+        text = "".join(sequences[each].ljust(length, "N") for each in block).encode()
+        bases = torch.from_numpy(one_hot[np.frombuffer(text, np.uint8).reshape(-1, length)])
+        for group, kernel in zip(groups, kernels, strict=True):
+            sites = bases.flatten(1).unfold(1, len(kernel), len(BASES) + 1)
+            best[np.ix_(block, group)] = (sites.contiguous() @ kernel).amax(1).unflatten(1, (2, -1)).amax(1).numpy()
+    return best >= [_threshold(each, site_p_value) for each in scores]
+
+
+def _scores(motif: Motif) -> NDArray[np.int64]:
+    counts = motif.counts + PSEUDOCOUNT / len(BASES)
+    return np.rint(STEPS_PER_BIT * np.log2(len(BASES) * counts / counts.sum(0))).astype(np.int64)
+
+
+def _both_strands(scores: NDArray[np.int64]) -> NDArray[np.float32]:
+    """Turn motifs by bases by positions into a column for each strand of each, with a row for each base of a site."""
+    strands = np.concatenate([scores, scores[:, ::-1, ::-1]])
+    padded = np.pad(strands, ((0, 0), (0, 1), (0, 0)), constant_values=_NO_SITE)
+    return np.ascontiguousarray(padded.T.reshape(-1, len(strands)), np.float32)
+
+
+def _threshold(scores: NDArray[np.int64], site_p_value: float) -> int:
+    """Find the lowest score that at most this share of random sites reach."""
+    chances = np.ones(1)
+    for losses in (scores.max(0) - scores).T:
+        chances = np.mean([np.pad(chances, (loss, losses.max() - loss)) for loss in losses], axis=0)
+    # Even the best site of a short motif, such as GATA1's seven bases, is commoner than the usual threshold.
+    return int(scores.max(0).sum()) - max(int((chances.cumsum() <= site_p_value).sum()) - 1, 0)
 
 
 def of_factors(values: Floats, genes: Genes, motifs: list[Motif]) -> Floats:

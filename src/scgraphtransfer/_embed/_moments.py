@@ -1,7 +1,7 @@
 """The mean and the variance of each feature in each type."""
 
 from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import Self
 
 import numpy as np
 import torch
@@ -13,7 +13,6 @@ from .._linalg import one_hot
 from .._match import Integers
 
 Floats = NDArray[np.float32]
-Array = TypeVar("Array", Floats, Tensor)
 
 SMALL_TYPE = 20
 """A type of this many cells counts half as much as a large one, as its means are less certain."""
@@ -78,7 +77,7 @@ def _batch_effects(overlap: Floats, type_sums: Floats, batch_sums: Floats) -> Fl
     return np.linalg.solve(normal, batch_sums - spread.T @ type_sums).astype(np.float32)
 
 
-def type_weights(sizes: Array) -> Array:
+def type_weights[Array: (Floats, Tensor)](sizes: Array) -> Array:
     """Weigh types for an average over them. Large types count alike, whatever their size."""
     weights = sizes / (sizes + SMALL_TYPE)
     return weights / weights.sum()

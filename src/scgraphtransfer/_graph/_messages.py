@@ -28,7 +28,7 @@ class Graph(ABC):
         self.degree = torch.as_tensor(np.diff(edges.indptr), dtype=torch.float32, device=device)[:, None]
 
     @staticmethod
-    def build(edges: csr_array, backend: str, device: torch.device) -> "Graph":
+    def build(edges: csr_array, backend: str, device: torch.device) -> Graph:
         """Build the graph on a backend that `choose_backend` returned."""
         return (_DGLGraph if backend == "dgl" else _TorchGraph)(edges, device)
 
@@ -43,7 +43,7 @@ class Graph(ABC):
         return torch.repeat_interleave(self.degree[:, 0].long())
 
     @cached_property
-    def with_self_loops(self) -> "Graph":
+    def with_self_loops(self) -> Graph:
         """The graph in which every node also listens to itself."""
         loops = eye_array(len(self.degree), dtype=np.float32, format="csr")
         return type(self)(with_values(self.edges, np.ones(self.edges.nnz)) + loops, self.device)

@@ -22,7 +22,7 @@ class SparseMatrix:
         self._values = torch.as_tensor(matrix.data, dtype=torch.float32, device=device)
 
     @cached_property
-    def T(self) -> "SparseMatrix":
+    def T(self) -> SparseMatrix:
         """The transpose, stored by rows too, which makes its products as quick."""
         return SparseMatrix(self.host.T.tocsr(), self.device)
 

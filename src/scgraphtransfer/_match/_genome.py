@@ -2,7 +2,6 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -22,7 +21,7 @@ from ._builds import (
 from ._features import Genome, Peaks, examples
 from ._symbols import Spelling
 
-GenomeLike: TypeAlias = str | PathLike[str] | pd.DataFrame | Genome
+type GenomeLike = str | PathLike[str] | pd.DataFrame | Genome
 
 _CHOICES = (
     f"one of {', '.join(f'{build!r} ({alias})' for build, alias in BUILDS.items())}, a GTF or GFF3 file, "

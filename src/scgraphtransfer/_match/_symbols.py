@@ -108,7 +108,7 @@ class Spelling:
             for name, gene_id in zip(self.names, self.ids, strict=True)
         ]
 
-    def look_up(self, other: "Spelling") -> list[str]:
+    def look_up(self, other: Spelling) -> list[str]:
         """Key other genes of the same species as these are keyed.
 
         An id that both carry means the same gene, also where no bundled table ties it to a symbol.

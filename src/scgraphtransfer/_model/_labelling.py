@@ -58,12 +58,12 @@ class _Remote:
     aligned: list[Batch]
     start: Callable[[], Runtime]
 
-    def on(self, device: torch.device) -> "_Remote":
+    def on(self, device: torch.device) -> _Remote:
         aligned = [to_device(batch, device) for batch in self.aligned]
         return replace(self, branch=to_device(self.branch, device), aligned=aligned)
 
     @cached_property
-    def _prepared(self) -> tuple["_Remote", Callable[[Rows], Cells], Runtime]:
+    def _prepared(self) -> tuple[_Remote, Callable[[Rows], Cells], Runtime]:
         runtime = self.start()
         here = self.on(runtime.device)
         return here, here.branch.encoder.of(self.query, runtime), runtime

@@ -6,7 +6,7 @@ import zlib
 from importlib.metadata import version
 from io import BytesIO
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import numpy as np
@@ -25,8 +25,6 @@ _ZIP_SIGNATURE = b"PK\x03\x04"
 
 # zipfile answers a damaged flag or offset with RuntimeError or OSError.
 _DAMAGE = (BadZipFile, zlib.error, EOFError, RuntimeError, OSError, LookupError, ValueError, TypeError, AttributeError)
-
-T = TypeVar("T")
 
 
 def write_model(model: object, path: Path) -> None:
@@ -47,7 +45,7 @@ def write_model(model: object, path: Path) -> None:
             archive.writestr(name, content)
 
 
-def read_model(path: Path, kind: type[T]) -> T:
+def read_model[T](path: Path, kind: type[T]) -> T:
     """Read a tree of dataclasses whose root is of this kind. The archive's checksums reveal any damage."""
     with path.open("rb") as file:
         try:

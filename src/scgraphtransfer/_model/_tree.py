@@ -7,7 +7,7 @@ can only choose among the classes that the code expects in that place.
 from collections.abc import Sequence
 from dataclasses import fields, is_dataclass
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeAlias, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 import pandas as pd
@@ -17,10 +17,9 @@ from torch import Tensor
 
 from ._branch import Branch
 
-Node: TypeAlias = Any
+type Node = Any
 """Any part of a tree, of its outline, or of its type hints."""
 
-T = TypeVar("T")
 
 _SCALARS = (NoneType, bool, int, float, str)
 
@@ -28,7 +27,7 @@ _HIDDEN_TYPES = {"Branch": Branch}
 """What the hints of `Model` name but its module does not import, as that would import torch."""
 
 
-def to_device(tree: T, device: torch.device) -> T:
+def to_device[T](tree: T, device: torch.device) -> T:
     """Return a dataclass with all the tensors under it on one device."""
     outline, arrays = take_apart(tree)
     moved = [array.to(device) if isinstance(array, Tensor) else array for array in arrays]

@@ -7,7 +7,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from .._match import Integers
 from .._read import Query, Rows
@@ -17,8 +17,6 @@ if TYPE_CHECKING:
 
 CHUNKS_PER_THREAD = 2
 """Chunks in flight for each thread of the cluster: one that it works on, and one that waits."""
-
-T = TypeVar("T")
 
 
 def active_client() -> Client | None:
@@ -35,7 +33,7 @@ def active_client() -> Client | None:
     return None
 
 
-def map_on_workers(
+def map_on_workers[T](
     client: Client, work: Callable[[Rows, Integers], T], query: Query, chunks: list[Integers]
 ) -> Iterator[T]:
     """Yield `work(rows, cells)` for each chunk of cells, in order. `work` is sent to each worker once."""
@@ -58,5 +56,5 @@ def map_on_workers(
         client.cancel(list(pending))
 
 
-def _apply(work: Callable[[Rows, Integers], T], rows: Rows, cells: Integers) -> T:
+def _apply[T](work: Callable[[Rows, Integers], T], rows: Rows, cells: Integers) -> T:
     return work(rows, cells)

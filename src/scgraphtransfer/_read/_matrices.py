@@ -7,9 +7,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
-from importlib.metadata import version
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import h5py
 import numpy as np
@@ -23,7 +22,7 @@ from .._match import Integers
 if TYPE_CHECKING:
     from dask.delayed import Delayed
 
-Stored: TypeAlias = Any
+type Stored = Any
 """Any dense or sparse matrix that an AnnData can hold, in memory or on disk."""
 
 Send = Callable[[object], Any]
@@ -85,8 +84,8 @@ def _can_slice_again(view: AnnData) -> bool:
     """Tell whether part of a view can be read. If not, anndata offers only to load all of the view."""
     if not view.isbacked:
         return True
-    if tuple(map(int, version("anndata").split(".")[:2])) < (0, 13) or "X" not in view.file:
-        return False  # Before 0.13, anndata refuses a view of a backed view.
+    if "X" not in view.file:
+        return False
     # To select columns, or rows of CSC, anndata would load the whole file for every chunk.
     whole = _open(view.file["X"])
     return view.n_vars == whole.shape[1] and not isinstance(whole, CSCDataset)
@@ -115,7 +114,7 @@ def _take(stored: Stored, cells: Integers) -> Stored:
     # scipy would convert all the indices at each call if `indptr` is wider than they are, as it is in many files.
     starts, ends = stored.indptr[:-1][cells], stored.indptr[1:][cells]
     apart = starts[1:] != ends[:-1]
-    runs = [*map(slice, starts[np.r_[True, apart]].tolist(), ends[np.r_[apart, True]].tolist())]
+    runs = [*map(slice, starts[np.r_[True, apart]].tolist(), ends[np.r_[apart, True]].tolist(), strict=False)]
     indptr = np.r_[0, np.cumsum(ends - starts, dtype=np.int64)]
     index_type = np.int32 if max(indptr[-1], stored.shape[1]) <= np.iinfo(np.int32).max else np.int64
     data = np.concatenate([stored.data[run] for run in runs], dtype=np.float32)

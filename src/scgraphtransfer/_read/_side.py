@@ -107,7 +107,7 @@ def _candidates(adata: AnnData, role: Role, layer: str | None, option: str) -> l
 
 
 def _layers(adata: AnnData) -> str:
-    # Since anndata 0.13, `X` is also the layer named None.
+    # `X` is also the layer named None.
     return examples([name for name in adata.layers if name is not None], 10)
 
 

@@ -32,7 +32,7 @@ class Network:
         """Everything that is trained."""
         return [weight for weights in self.weights for weight in weights.values()]
 
-    def on(self, graph: Graph, features: Features) -> "Forward":
+    def on(self, graph: Graph, features: Features) -> Forward:
         """Prepare to run on one graph."""
         return Forward(self, graph, features)
 

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from mudata import MuData
 
 
-def multiome(rna: AnnData, atac: AnnData) -> "MuData":
+def multiome(rna: AnnData, atac: AnnData) -> MuData:
     """Join two modalities of the same cells."""
     from mudata import MuData
 

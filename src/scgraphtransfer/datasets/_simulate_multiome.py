@@ -52,7 +52,7 @@ def simulate_multiome(
     atac_depth: float = 1500,
     genome: Literal["hg38", "hg19", "mm10", "mm39"] = "hg38",
     rng: int | np.random.Generator = 0,
-) -> "MuData":
+) -> MuData:
     """Simulate RNA and ATAC counts of the same cells, on real gene coordinates.
 
     Types are of unequal size and come in lineages of close relatives. Cells vary in depth, and continuously within a

@@ -27,7 +27,7 @@ CHECKSUMS = {
 }
 
 
-def snare_cortex() -> "MuData":
+def snare_cortex() -> MuData:
     """Load a real multiome: SNARE-seq of 10,309 cells of mouse cortex, on mm10.
 
     The data are those of Chen et al. 2019 (GEO GSE126074), as the scMoMaT repository (MIT licence) ships them: 1,677

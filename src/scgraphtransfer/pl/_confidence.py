@@ -113,11 +113,11 @@ def _by_depth(ax: Axes, query: Plotted, values: np.ndarray, depths: Depths) -> N
         x, y = [np.median(part[:, 0]) for part in bins], [part[:, 1].mean() for part in bins]
         ax.plot(x, y, "o-", color="black", markersize=3, linewidth=1.2)
 
-    lowest, highest = max(depths.values.min(), 1), depths.values.max()
+    lowest, highest = max(float(depths.values.min()), 1), float(depths.values.max())
     if highest > MIN_LOG_RANGE * lowest:
         # Unlike a plain logarithm, this keeps the cells without counts.
         ax.set_xscale("symlog", linthresh=1, linscale=0.3, subs=range(2, 10))
-        ax.set_xlim(depths.values.min() / 1.2 - 0.2, highest * 1.2)
+        ax.set_xlim(float(depths.values.min()) / 1.2 - 0.2, highest * 1.2)
         ax.xaxis.set_major_locator(LogLocator(subs=(1, 3) if highest < 300 * lowest else (1,)))
         ax.xaxis.set_major_formatter("{x:,.0f}")
         ax.xaxis.set_minor_formatter(NullFormatter())

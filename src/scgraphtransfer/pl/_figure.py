@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeAlias, TypeVar
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,9 +14,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
-Canvas: TypeAlias = "Figure | Axes"
+type Canvas = Figure | Axes
 """An empty figure to fill, or the user's axes."""
-Drawn = TypeVar("Drawn")
 
 PANEL_INCHES = 4.2
 GAP_INCHES = 0.2
@@ -25,7 +24,7 @@ TEXT_SLACK = 0.08
 """Text is fitted to whole pixels, so it may be this much longer when it is saved at another resolution."""
 
 
-def show_or_return(draw: Callable[[Canvas], Drawn], show: bool | None, ax: Axes | None = None) -> Drawn | None:
+def show_or_return[Drawn](draw: Callable[[Canvas], Drawn], show: bool | None, ax: Axes | None = None) -> Drawn | None:
     """Draw on `ax` or on a new pyplot figure. Show it, or else return what was drawn."""
     import matplotlib.pyplot as plt
     import scanpy as sc

@@ -91,11 +91,8 @@ def motif_enrichment(
     >>> table = sgt.tl.motif_enrichment(mdata, fasta="hg38.fa.gz", motifs="JASPAR2024.jaspar")  # doctest: +SKIP
     >>> table.query("q_value < 0.05 and expressed_in > 0.1")  # doctest: +SKIP
     """
-    require("motifs", "Bio", "lightmotif")
+    require("motifs", "Bio")
     from scipy.stats import false_discovery_control
-    from tqdm import tqdm
-
-    from .._runtime import PROGRESS_DELAY
 
     if not 0 < site_p_value < 1:
         raise ValueError(f"`site_p_value` must be between 0 and 1, not {site_p_value}.")
@@ -113,8 +110,7 @@ def motif_enrichment(
     sequences, matched = _match(sets, fasta, np.random.default_rng(rng))
     used = np.unique(np.concatenate([np.append(each.peaks, each.matches) for each in matched.values()]))
     hits = np.zeros((len(sequences), len(library)), dtype=bool)
-    tracked = tqdm(library, desc="Scanning", delay=PROGRESS_DELAY, leave=False, disable=not progress)
-    hits[used] = scan([sequences[peak] for peak in used], tracked, site_p_value)
+    hits[used] = scan([sequences[peak] for peak in used], library, site_p_value, progress=progress)
 
     tables = []
     for label, each in matched.items():

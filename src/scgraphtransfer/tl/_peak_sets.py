@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Self, TypeAlias
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from anndata import AnnData
     from mudata import MuData
 
-PeaksLike: TypeAlias = "pd.DataFrame | pd.Series | pd.Index | Sequence[str]"
+type PeaksLike = pd.DataFrame | pd.Series | pd.Index | Sequence[str]
 
 UNLABELLED_SET = "all"
 """The label of peaks that came without one."""

@@ -49,7 +49,7 @@ def to_dgl(query: AnnData | MuData, *, key: str = "sgt", query_mod: str = "atac"
         graph = dgl_graph(csr_array(data.obsp[keys.connectivities]))
     except ImportError as error:
         raise ImportError(
-            f"`to_dgl` needs DGL, which PyPI has only for Python 3.11 on Linux and macOS ({error}). The same graph is "
+            f"`to_dgl` needs DGL ({error}). The manual's page on installation says how to add it. The same graph is "
             f"in `obsp[{keys.connectivities!r}]`."
         ) from error
     # Taking a subset of cells drops unused categories, so their codes would no longer be those of the classes.

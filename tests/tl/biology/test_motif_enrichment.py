@@ -140,6 +140,6 @@ def test_errors_name_the_cause(mdata, files, monkeypatch):
         sgt.tl.motif_enrichment(mdata, reference=mdata["atac"], **files)
     with pytest.raises(ValueError, match="Pass `reference_mod`"):
         sgt.tl.motif_enrichment(mdata, reference=mdata, reference_mod="gex", **files)
-    monkeypatch.setitem(sys.modules, "lightmotif", None)
+    monkeypatch.setitem(sys.modules, "Bio", None)
     with pytest.raises(ImportError, match=r"scgraphtransfer\[motifs\]"):
         sgt.tl.motif_enrichment(mdata, **files)
