@@ -38,7 +38,7 @@ _LIBRARIES = ("scgraphtransfer", "anndata", "numpy", "torch")
 @torch.no_grad()
 def fit_model(plan: Plan, runtime: Runtime) -> tuple[Model, list[Fitted]]:
     """Train a branch for each of the plan's transfers."""
-    fits = [fit_tuned(problem, runtime) for problem in plan.problems]
+    fits = [fit_tuned(problem, runtime.restarted()) for problem in plan.problems]
     history = {
         name if len(fits) == 1 else f"{name} ({problem.name})": losses
         for problem, fit in zip(plan.problems, fits, strict=True)
@@ -61,10 +61,13 @@ def apply_model(
     for index, branch in enumerate(branches):
         query = queries[branch.modality]
         raw, batches = label_query(branch, query, runtime, aligned[index] if aligned else None)
-        graphs.append(cell_graph(runtime.tensor(raw.position), min(branch.neighbors.k, most_neighbors(query.n_cells))))
+        k = min(branch.neighbors.k, most_neighbors(query.n_cells))
+        graphs.append(cell_graph(runtime.tensor(raw.position), k))
         rows = rows_by_batch(query.batches, len(batches))
         signs = branch.signs(raw, graphs[-1], [*zip(rows, batches, strict=True)])
         found.append(branch.calibration(raw, signs))
+        if branch.encoder.spectral and query.embedding is not None:  # Labels rest on both, but the graph is the user's.
+            graphs[-1] = cell_graph(runtime.tensor(query.embedding), k)
         if query.has_peaks and weights is None:
             weights = _peak_weights(query, raw, runtime)
         if branch.lacks_markers and any(batch.is_shifted for batch in batches):

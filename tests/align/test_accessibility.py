@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 import torch
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 from torch.testing import assert_close
 
 from scgraphtransfer import Recipe
@@ -28,7 +28,7 @@ def accuracy(scores):
 
 def test_fold_changes_carry_over_although_levels_do_not(runtime, cells_at):
     moments, activity = Moments.of(root_shares(counts_of(6, 1, 0)), LABELS, 3), counts_of(2.5, 0.2, 1)
-    space = ActivitySpace.fit(moments, activity.sum(0), np.ones(600, np.float32), runtime)
+    space = ActivitySpace.fit(moments, eye_array(600, format="csr", dtype="f"), activity, np.zeros((600, 0)), runtime)
     points = runtime.sparse(shares(activity)) @ space.loadings - space.origin
     assert accuracy(-torch.cdist(points, space.expected.centres)) > 0.9
 

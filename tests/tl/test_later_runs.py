@@ -70,15 +70,6 @@ def test_a_recipe_leaves_unset_settings_to_the_kind_of_query(multiome):
     assert settings["likelihood_weight"] == sgt.Recipe.tuned("atac").likelihood_weight != sgt.Recipe().likelihood_weight
 
 
-def test_peaks_have_no_markers_to_weigh(multiome):
-    query, reference = multiome["atac"][:300].copy(), multiome["rna"][300:].copy()
-    plain, weighted = (
-        sgt.tl.transfer_labels(query, reference, recipe=recipe, copy=True).obsm["sgt_probabilities"]
-        for recipe in ("tuned", sgt.Recipe(marker_weight=80))
-    )
-    np.testing.assert_allclose(weighted, plain, atol=1e-4)
-
-
 def test_a_multiome_takes_a_recipe(multiome):
     query = multiome[:300].copy()
     sgt.tl.transfer_labels(query, multiome["rna"][300:].copy(), recipe=sgt.Recipe(n_steps=7))

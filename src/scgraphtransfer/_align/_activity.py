@@ -17,8 +17,8 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from torch import Tensor
 
-from .._embed import Moments
-from .._linalg import row_sums
+from .._embed import Moments, shares
+from .._linalg import SparseMatrix, row_sums
 from .._runtime import Runtime
 from ._displacement import Expectation
 
@@ -45,6 +45,12 @@ CLOSED = 0.25
 MIN_CLOSED_SHARE = 0.15
 """With fewer closed peaks than this, those that would tell the most were left out, as by calling peaks on one type."""
 
+SPREADS = (0.3, 0.6)
+"""As a share of the variance between types, cells of one type vary less than the first, a mixture more than both."""
+
+CHANCE = 2.0
+"""The query's average can lean toward some type by this many standard errors and mean nothing."""
+
 PROFILE_RIDGE = 0.05
 """Contrasts between profiles that are weaker than this share of the average one are damped, not whitened."""
 
@@ -63,29 +69,48 @@ class ActivitySpace:
     """The covariance of a cell with a single count."""
 
     @classmethod
-    def fit(cls, moments: Moments, links: csr_array, pooled: Floats, traits: Floats, runtime: Runtime) -> Self:
-        """Build the space from the query's `pooled` counts of peaks, each with `links` to genes and with `traits`."""
+    def fit(cls, moments: Moments, links: csr_array, counts: csr_array, traits: Floats, runtime: Runtime) -> Self:
+        """Build the space from the query's `counts` of peaks, each of which has `links` to genes, and `traits`."""
         profiles, floor = _fold_changes(moments)
         level, reach = np.log(moments.centre), row_sums(links)
         near_level, crowding = (links @ np.column_stack([level, np.log1p(links.sum(0))]) / reach[:, None]).T
-        base = pooled / (pooled @ reach)
+        depth = counts @ reach
+        base = counts.T @ np.ones_like(depth) / depth.sum()
         typical, activity = np.median(base[base > 0]), base @ links
         traits = np.column_stack([traits, crowding, np.log(reach + 0.1)])
         peaks = _Contrasts.of(links @ profiles.T, base, PEAK_FLOOR * typical, near_level, traits, runtime)
-        # A peak that was left out is missed in its gene's activity, which is otherwise the coarser measure.
-        genes = _Contrasts.of(profiles.T, activity, GENE_FLOOR * activity.mean(), level, profiles.T[:, :0], runtime)
-        doubt = max(1 - float(np.mean(base < CLOSED * typical)) / MIN_CLOSED_SHARE, 0)
-        lean = (1 - doubt / 2) * peaks.lean + doubt * genes.lean * peaks.gram.trace() / genes.gram.trace()
 
         strengths, directions = torch.linalg.eigh(peaks.gram.double())
         kept = strengths > 1e-6 * strengths[-1]
         whiten = (directions / (strengths + PROFILE_RIDGE * strengths.mean()).sqrt())[:, kept].float()
-        loadings, shares = peaks.profiles @ whiten / peaks.scale[:, None], runtime.tensor(base)
-        expected = Expectation(
-            peaks.gram @ whiten, torch.eye(whiten.shape[1]).to(whiten), runtime.tensor(moments.sizes)
-        )
-        reference = runtime.sparse(links).T @ (shares[:, None] * loadings) / runtime.tensor(floor)[:, None]
-        return cls(loadings, shares @ loadings - lean @ whiten, reference, expected, (loadings.T * shares) @ loadings)
+        loadings, base_ = peaks.profiles @ whiten / peaks.scale[:, None], runtime.tensor(base)
+        centres, average, noise = peaks.gram @ whiten, base_ @ loadings, (loadings.T * base_) @ loadings
+
+        # Peaks that were called on one sorted type lack the closed ones, which would tell the most. Their genes'
+        # activity still misses them. It is the more biased measure, and so is kept for such a query.
+        lean = peaks.lean(runtime.sparse(shares(links)))
+        doubt = max(1 - float(np.mean(base < CLOSED * typical)) / MIN_CLOSED_SHARE, 0)
+        if doubt:
+            sums, depths = runtime.sparse(counts) @ loadings, runtime.tensor(depth)
+            spread = _spread(sums - depths[:, None] * average, depths, centres, noise)
+            doubt *= float(np.interp(spread, SPREADS, (1, 0)))
+        if doubt:
+            genes = _Contrasts.of(profiles.T, activity, GENE_FLOOR * activity.mean(), level, profiles.T[:, :0], runtime)
+            lean = (1 - doubt / 2) * lean + doubt * genes.lean() * peaks.gram.trace() / genes.gram.trace()
+
+        expected = Expectation(centres, torch.eye(len(noise)).to(noise), runtime.tensor(moments.sizes))
+        reference = runtime.sparse(links).T @ (base_[:, None] * loadings) / runtime.tensor(floor)[:, None]
+        return cls(loadings, average - lean @ whiten, reference, expected, noise)
+
+
+def _spread(offsets: Tensor, depth: Tensor, centres: Tensor, noise: Tensor) -> float:
+    """Find the variance of cells beyond their noise, as a share of that of the types' centres, along their contrasts.
+
+    `offsets` from the query's average are summed over each cell's counts.
+    """
+    offsets, depth, contrasts = offsets[depth > 0], depth[depth > 0], torch.cov(centres.T, correction=0)
+    excess = ((offsets.T / depth) @ offsets - len(depth) * noise) / depth.sum()
+    return float((excess * contrasts).sum() / contrasts.square().sum())
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,8 +123,8 @@ class _Contrasts:
     """The change in each feature's share that adds one to its logarithm."""
     gram: Tensor
     """The products with the profiles that are expected of a cell of each type."""
-    lean: Tensor
-    """Those that the query's average has."""
+    openness: Tensor
+    """The query's average."""
 
     @classmethod
     def of(cls, profiles: Floats, base: Floats, floor: float, level: Floats, traits: Floats, runtime: Runtime) -> Self:
@@ -109,7 +134,17 @@ class _Contrasts:
         effects = np.linalg.lstsq(covariates.T @ covariates, covariates.T @ values, rcond=1e-10)[0]
         residuals, scale = runtime.tensor(values - covariates @ effects), runtime.tensor(base + floor)
         kept, openness = residuals[:, :-1], residuals[:, -1]
-        return cls(kept, scale, (kept.T * (runtime.tensor(base) / scale)) @ kept, openness @ kept)
+        return cls(kept, scale, (kept.T * (runtime.tensor(base) / scale)) @ kept, openness)
+
+    def lean(self, genes: SparseMatrix | None = None) -> Tensor:
+        """Find the products of the query's average with the profiles, shrunk as far as chance could give them.
+
+        Each of the `genes`, over which features are shared out, is one independent piece of evidence.
+        """
+        parts = self.openness[:, None] * self.profiles
+        products, by_chance = parts.sum(0), (parts if genes is None else genes.T @ parts).square().sum(0)
+        strongest = (products.clamp(min=0).square() / by_chance.clamp(min=1e-20)).max()
+        return products * (1 - CHANCE**2 / strongest.clamp(min=CHANCE**2))
 
 
 def _fold_changes(moments: Moments) -> tuple[Floats, Floats]:

@@ -63,8 +63,15 @@ EXPRESSION = Calibration(
 
 ACCESSIBILITY = Calibration(
     new=(
-        {"bias": -5.08, "excess_misfit": 0.89, "anchors": -1.46, "separation": 0.97},
-        {"bias": -2.14, "sample_misfit": 3.48, "sample_depth": 0.58, "separation": 0.22},
+        {
+            "bias": -2.1,
+            "excess_misfit": 0.54,
+            "anchors": -1.58,
+            "separation": 1.35,
+            "misfit": 0.77,
+            "sample_depth": -0.36,
+        },
+        {"bias": -3.17, "sample_misfit": 3.25, "sample_depth": 0.37, "separation": 0.96},
     ),
     failed=({"bias": 5.99, "sample_misfit": 5.0},),
     confused={"bias": 3.03, "certainty": -0.37, "misfit": 0.24, "sample_retention": -3.04, "faintness": 2.87},

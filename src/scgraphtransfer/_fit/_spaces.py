@@ -81,7 +81,6 @@ def accessibility_space(problem: Problem, sample: Sample, reference: Embedded, r
     query, links = problem.query, problem.links
     open_peaks = binarise(rows.counts)
     values = open_peaks if rows.activity is None else rows.activity
-    column_sums = values.T @ np.ones(values.shape[0], np.float32)
 
     normalised = (shares if sample.has_peaks else root_shares)(sample.counts)
     moments = Moments.of(normalised, reference.labels, problem.n_types, sample.batches)
@@ -89,10 +88,11 @@ def accessibility_space(problem: Problem, sample: Sample, reference: Embedded, r
     near = links.query[:, used]
     reach = row_sums(near)
     linked = np.flatnonzero(reach)
-    if not column_sums[linked].any():
+    values = values[:, linked]
+    if not values.nnz:
         raise ValueError("The query has no counts in the features that it shares with the reference.")
     traits = np.zeros((len(reach), 0), np.float32) if links.traits is None else links.traits
-    space = ActivitySpace.fit(moments.take(used), near[linked], column_sums[linked], traits[linked], runtime)
+    space = ActivitySpace.fit(moments.take(used), near[linked], values, traits[linked], runtime)
 
     kind: Values = "open" if rows.activity is None else "linear"
     features = (query.activity or query.side).features
@@ -140,4 +140,4 @@ def _relevance(embedding: Tensor, cells: Cells) -> Tensor:
 
 
 def _embedding_scale(rows: Rows) -> float:
-    return 1.0 if rows.embedding is None else float(max(rows.embedding.var(0).sum(), 1e-12) ** -0.5)
+    return 1.0 if rows.embedding is None else max(float(rows.embedding.var(0).sum()), 1e-12) ** -0.5

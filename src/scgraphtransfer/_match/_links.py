@@ -53,7 +53,8 @@ def link_peaks_to_genes(
             f"least {MIN_SHARED_GENES} are needed. Pass all peaks rather than a selection, and check `genome`."
         )
     to_tss = np.full(len(query), FAR)
-    np.minimum.at(to_tss, pairs.peak, pairs.to_tss)
+    is_shared = np.diff(genes.query.indptr)[pairs.gene] > 0  # The other genes of an annotation change nothing.
+    np.minimum.at(to_tss, pairs.peak[is_shared], pairs.to_tss[is_shared])
     traits = np.column_stack([to_tss < PROMOTER, np.log(to_tss + NUCLEOSOME), np.log1p(query.end - query.start)])
     notes = genes.notes | {"activity": f"{n_linked:,} genes have peaks near them"}
     return Links(genes.reference, near, notes, traits.astype(np.float32))
