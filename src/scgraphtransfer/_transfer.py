@@ -32,6 +32,8 @@ _FIT_ANEW = (
     "profiles with which to tell that from a change of cell types. Fit a new one with `sgt.tl.fit`."
 )
 
+_PERHAPS_ACTIVITY = " If the values are gene activity from ATAC, pass `query_kind='activity'`."
+
 _LIBRARIES = ("scgraphtransfer", "anndata", "numpy", "torch")
 
 
@@ -59,7 +61,7 @@ def apply_model(
     branches = to_device(model, runtime.device)._branches
     found, graphs, doubts, weights = [], [], [], None
     for index, branch in enumerate(branches):
-        query = queries[branch.modality]
+        query = queries[branch.modality].as_accessibility() if branch.encoder.spectral else queries[branch.modality]
         raw, batches = label_query(branch, query, runtime, aligned[index] if aligned else None)
         k = min(branch.neighbors.k, most_neighbors(query.n_cells))
         graphs.append(cell_graph(runtime.tensor(raw.position), k))
@@ -73,6 +75,7 @@ def apply_model(
         if branch.lacks_markers and any(batch.is_shifted for batch in batches):
             warn(_FIT_ANEW)
         if message := doubt(found[-1], signs, branch.calibration, rows):
+            message += _PERHAPS_ACTIVITY if len(queries) == 1 and query.kind == "expression" else ""
             doubts.append(message if len(branches) == 1 else f"{message} (This concerns {branch.name}.)")
             warn(doubts[-1])
     by_modality = [

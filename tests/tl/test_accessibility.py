@@ -71,6 +71,15 @@ def test_peaks_near_few_genes_are_read_by_contrast(seed):
     assert accuracy(transfer(whole["atac"][:, ends.between(2e6, 5e6).to_numpy()].copy(), whole["rna"].copy())) > 0.75
 
 
+def test_a_good_embedding_helps_whatever_its_origin_and_constant_columns(simulated):
+    query, reference = simulated.copies()
+    query = vary.thin(query, 300)
+    plain, codes = transfer(query.copy(), reference), query.obs["cell_type"].cat.codes
+    embedding = np.eye(5)[codes] + np.random.default_rng(0).normal(1e4, 0.1, (query.n_obs, 5))
+    query.obsm["X_own"] = np.column_stack([embedding, np.full(query.n_obs, 0.1)])
+    assert accuracy(transfer(query, reference, use_rep="X_own")) > accuracy(plain) + 0.05
+
+
 def test_an_embedding_of_noise_costs_nothing(simulated):
     query, reference = simulated.copies()
     query.obsm["X_noise"] = np.random.default_rng(0).normal(size=(query.n_obs, 30))
@@ -108,6 +117,14 @@ def test_gene_activity_is_known_without_its_mark_and_however_it_is_weighted(acti
     assert_same(transfer(query, activity.reference.copy()), activity.clean)
 
 
+def test_imputed_gene_activity(activity):
+    query = activity.query[:, activity.query.X.getnnz(0) > 0].copy()
+    graph = activity.clean.obsp["sgt_connectivities"]
+    query.X = (graph @ query.X).toarray() / np.ravel(graph.sum(1)).clip(min=1)[:, None]
+    query.X += query.X.mean(0) / 10
+    assert accuracy(transfer(query, activity.reference.copy(), layer="X")) > 0.8
+
+
 def test_gene_activity_is_the_atac_of_a_multiome(simulated):
     whole = sgt.datasets.simulate_multiome(600, n_genes=600, n_peaks=4000, n_types=4)
     query = mudata_of(rna=whole["rna"][300:].copy(), atac=sgt.pp.gene_activity(whole["atac"][300:]))
@@ -119,6 +136,7 @@ def test_gene_activity_is_the_atac_of_a_multiome(simulated):
 def with_genes(adata, rates):
     """Add genes with these mean counts, relative to that of the average gene."""
     adata = bare(adata[:, ~adata.var_names.isin([*RIBOSOMAL, "MALAT1"])])
+    rates = rates | {f"silent{number}": 0 for number in range(10_000)}
     counts = np.random.default_rng(0).poisson(adata.X.mean() * np.array([*rates.values()]), (adata.n_obs, len(rates)))
     extra = ad.AnnData(csr_matrix(counts, dtype=np.float32), obs=adata.obs)
     extra.var_names = [*rates]
@@ -131,6 +149,7 @@ def with_genes(adata, rates):
         (20, {"MALAT1": 5}, "expression"),
         (1, {"MALAT1": 300}, "expression"),
         (1, {"ALBUMIN": 300}, "expression"),
+        (0, {"MALAT1": 0, "ALBUMIN": 300}, "expression"),
         (1, {"MALAT1": 5}, "activity"),
     ],
 )
@@ -144,6 +163,11 @@ def test_values_that_could_be_either_kind_need_the_option(activity):
     assert_refused("gene activity or expression.*`query_kind='activity'`", query, activity.reference.copy())
     model = sgt.tl.fit(query, activity.reference, query_kind="activity")
     assert accuracy(sgt.tl.predict(query, model, copy=True)) > 0.8
+
+
+def test_two_sides_that_could_be_either_kind_need_no_option(activity):
+    both = bare(activity.query[:, activity.query.var_names != "MALAT1"])
+    assert accuracy(transfer(both[400:].copy(), both[:400].copy())) > 0.8
 
 
 def test_a_model_refuses_the_other_kind_of_values(activity):

@@ -42,6 +42,9 @@ PRIOR_CELLS = 5
 MIN_FITTED_CELLS = 20
 """With fewer fitted cells of a type, the embedding of the peaks and the network know too little of it."""
 
+MIN_GAP = 2.0
+"""Cells stand out from the fitted types if their mean is this many standard deviations from where those put it."""
+
 MIN_SIGNAL = 2.0
 """A batch stays where it is unless its squared offset is this many times what the noise of its cells would give."""
 
@@ -142,12 +145,13 @@ class BatchAligner:
 
     def _with_newcomers(self, cells: Cells, namer: Namer, recipe: Recipe) -> tuple[Mixture, Tensor]:
         """Let the reference name the types that the fitted cells lack, and the fitted cells name the others."""
-        new = self._lacking * namer.soft_labels(cells)
+        new, fitted = self._lacking * namer.soft_labels(cells), self._fitted
+        # Beside other cells, those of a type must stand out, or the network is the better judge of them.
+        unexplained = group_means(cells.points - fitted.probabilities(cells.points) @ fitted.centres, new)
+        new = new * (((unexplained @ fitted.whitening).norm(dim=1) > MIN_GAP) | (new.mean(0) > 0.5))
         rest = 1 - new.sum(1, keepdim=True)
         familiar = cells.take(rest[:, 0] > 0.5)
-        mixture = self._fitted
-        if len(familiar):
-            mixture = fit_mixture(familiar.points, familiar.marker_fit, self.types, recipe)[0]
+        mixture = fit_mixture(familiar.points, familiar.marker_fit, self.types, recipe)[0] if len(familiar) else fitted
         memberships = new + rest * mixture.probabilities(cells.points)
         every_type = replace(self.types, sizes=namer.expected.sizes)
         return fit_mixture(cells.points, cells.marker_fit, every_type, recipe, known=memberships)

@@ -15,6 +15,9 @@ Signs = dict[str, Floats]
 BASELINE = 0.25
 """Cells are compared with this quantile of the best-fitting ones, so that up to three quarters may be new."""
 
+SMALL_BATCH = 100
+"""A batch of this many cells takes half of its depth and separation from the whole query, as its own are noisy."""
+
 CORE_POWER = 3
 """A type's core is the mean of its cells, weighted by their misfit to minus this power."""
 
@@ -53,6 +56,10 @@ def read_signs(
         places = (points[rows] + offsets[types[rows]]) @ ours.to_unit
         for name, values in _of_a_batch(places, types[rows], prediction.depth[rows], own, ours, smooth=smooth).items():
             signs.setdefault(name, np.zeros(len(points), np.float32))[rows] = values
+    for name in ("separation", "sample_depth") if len(batches) > 1 else ():
+        average = signs[name].mean()
+        for rows, _ in batches:
+            signs[name][rows] += (average - signs[name][rows]) * SMALL_BATCH / (SMALL_BATCH + len(rows))
     return signs
 
 

@@ -92,6 +92,7 @@ class Encoder:
     second_round: Projection | None = None
     markers: Markers | None = None
     """Over the inputs of `shared`."""
+    embedding_origin: float | Tensor = 0.0
 
     def of(self, query: Query, runtime: Runtime) -> Callable[[Rows], Cells]:
         """Prepare for the columns of one sample."""
@@ -103,7 +104,7 @@ class Encoder:
             points, depth, marker_fit = shared(rows.counts if rows.activity is None else rows.activity)
             own = [unit_rows(spectral(rows.counts)[0])] if spectral else []
             if rows.embedding is not None:
-                own.append(self.embedding_scale * runtime.tensor(rows.embedding))
+                own.append(self.embedding_scale * (runtime.tensor(rows.embedding) - self.embedding_origin))
             scores = torch.zeros_like(points[:, :1])
             if second_round:
                 for_one_peak, n_open = second_round(rows.counts)

@@ -19,7 +19,7 @@ from .._match import (
     link_peaks_to_genes,
     resolve_genome,
 )
-from .._read import Container, Kind, Labels, Query, Side, find_kind, read_labels, read_queries, read_side
+from .._read import Container, Kind, Labels, Query, Side, possible_kinds, read_labels, read_queries, read_side
 from .._recipe import Method, Recipe, given_settings
 from .._train import LAYERS
 from ._problem import Problem
@@ -103,6 +103,19 @@ def make_plan(query: Container, reference: Container, options: Options) -> Plan:
             "A multiome as the query or the reference needs `recipe='tuned'`. Otherwise pass one modality."
         )
     labels = read_labels(reference.modalities[0], options.label_key, parent=reference.parent)
+    sides = [
+        read_side(
+            adata,
+            role="reference",
+            layer=options.reference_layer,
+            gene_key=None if index else options.reference_gene_key,
+            batch_key=options.reference_batch_key,
+            parent=reference.parent,
+        )
+        for index, adata in enumerate(reference.modalities)
+    ]
+    # If the reference's genes could be activity too, they are compared with the query's as they are, whatever both are.
+    as_they_are = options.is_published or "activity" in possible_kinds(reference.modalities[0], sides[0])
     queries = read_queries(
         query,
         layer=options.layer,
@@ -111,24 +124,18 @@ def make_plan(query: Container, reference: Container, options: Options) -> Plan:
         use_rep=options.use_rep,
         activity=options.activity,
         kind=options.query_kind,
+        likely_kind="expression" if as_they_are and isinstance(sides[0].features, Genes) else None,
     )
 
     codes = np.full(reference.target.n_obs, -1)
     codes[reference.rows(0)] = labels.codes
     problems, notes, genomes = [], dict(labels.notes), []
-    for index, adata in reversed(list(enumerate(reference.modalities))):
-        side = read_side(
-            adata,
-            role="reference",
-            layer=options.reference_layer,
-            gene_key=None if index else options.reference_gene_key,
-            batch_key=options.reference_batch_key,
-            parent=reference.parent,
-        )
+    for index, side in reversed(list(enumerate(sides))):
         for modality, cells in enumerate(queries):
             if index and not cells.has_peaks:
                 continue
-            alike = _are_alike(adata, side, cells, options)
+            has_genes = isinstance(side.features, Genes) and not cells.has_peaks
+            alike = has_genes and (as_they_are or not cells.is_activity)
             is_accessibility = not alike and cells.kind != "expression"
             method: Method = "hyganno" if is_accessibility and options.wanted_method != "scgcn" else "scgcn"
             recipe = _recipe(options, method, side, cells, alike)
@@ -140,7 +147,7 @@ def make_plan(query: Container, reference: Container, options: Options) -> Plan:
                     index,
                     codes[reference.rows(index)],
                     labels.classes,
-                    cells,
+                    cells if alike else cells.as_accessibility(),
                     modality,
                     links,
                     method,
@@ -152,7 +159,10 @@ def make_plan(query: Container, reference: Container, options: Options) -> Plan:
             for key, note in (side.notes | cells.notes | links.notes).items():
                 notes[key] = note if note in notes.setdefault(key, note) else f"{notes[key]}; {note}"
     if options.wanted_method == "hyganno" and all(problem.method != "hyganno" for problem in problems):
-        raise ValueError("HyGAnno needs a query of peaks, but this one holds genes. Use scGCN as the method or recipe.")
+        raise ValueError(
+            "HyGAnno needs a query of peaks, or in the tuned recipe gene activity against expression, but this one "
+            "holds genes. Use scGCN as the method or recipe."
+        )
 
     params = {
         "method": " and ".join(dict.fromkeys(problem.method for problem in problems)),
@@ -163,13 +173,6 @@ def make_plan(query: Container, reference: Container, options: Options) -> Plan:
     } | {name: value for name, value in vars(options).items() if name.endswith(("_key", "layer", "use_rep", "network"))}
     params["settings"] = {name: value for name, value in asdict(problems[0].recipe).items() if value is not None}
     return Plan(problems, queries, labels, {name: value for name, value in params.items() if value is not None}, notes)
-
-
-def _are_alike(adata: AnnData, reference: Side, query: Query, options: Options) -> bool:
-    """Tell whether genes are compared with genes as they are, which the papers also do with gene activity."""
-    if query.has_peaks or isinstance(reference.features, Peaks):
-        return False
-    return not query.is_activity or options.is_published or find_kind(adata, reference, "expression") == "activity"
 
 
 def _recipe(options: Options, method: Method, reference: Side, query: Query, alike: bool) -> Recipe:

@@ -111,7 +111,9 @@ def accessibility_space(problem: Problem, sample: Sample, reference: Embedded, r
     encoder = Encoder(shared, _spectral(problem, open_peaks, runtime), 1.0)
     if rows.embedding is not None:
         cells = encoder.of(query, runtime)(replace(rows, embedding=None))
-        encoder = replace(encoder, embedding_scale=_relevance(runtime.tensor(rows.embedding), cells))
+        middle = runtime.tensor(np.median(rows.embedding, axis=0))  # Unlike a mean, it is exact for a constant.
+        scale = _relevance(runtime.tensor(rows.embedding) - middle, cells)
+        encoder = replace(encoder, embedding_scale=scale, embedding_origin=middle)
     return Space(encoder, space.expected, space.noise, reference, reference_projection, points)
 
 

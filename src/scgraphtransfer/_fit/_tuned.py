@@ -85,9 +85,7 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
 
     cells, encoder = landmarks.cells, space.encoder
     if not problem.compares_expression:
-        counts = (
-            rows.counts if np.array_equal(drawn, landmarks.positions) else query.side.counts.rows(landmarks.positions)
-        )
+        counts = rows.counts if np.array_equal(drawn, landmarks.positions) else query.rows(landmarks.positions).counts
         first_round = softmax(trained.query_logits + recipe.evidence_weight * described.evidence)
         projection, scores = second_round(counts, query.side.features, first_round, runtime)
         cells, encoder = replace(cells, peak_scores=scores), replace(encoder, second_round=projection)

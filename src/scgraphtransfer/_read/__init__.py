@@ -17,7 +17,7 @@ from ._fasta import base_content, read_sequences
 from ._features import read_features
 from ._fragments import match_barcodes, read_fragments, read_header
 from ._jaspar import BASES, Motif, read_motifs
-from ._kind import KIND_KEY, Kind, find_kind
+from ._kind import KIND_KEY, Kind, possible_kinds
 from ._obs import Labels, as_categorical, read_labels, read_obs
 from ._query import Query, Rows, chunks, read_queries
 from ._side import Side, read_genome_hint, read_side
@@ -37,7 +37,6 @@ __all__ = [
     "as_categorical",
     "base_content",
     "chunks",
-    "find_kind",
     "find_modality",
     "find_query",
     "find_result",
@@ -45,6 +44,7 @@ __all__ = [
     "find_sides",
     "match_barcodes",
     "modality_name",
+    "possible_kinds",
     "read_activity",
     "read_embedding",
     "read_features",

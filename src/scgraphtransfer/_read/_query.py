@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from .._match import Genes, Integers, Peaks, examples
 from ._containers import Container
-from ._kind import Kind, find_kind
+from ._kind import Kind, find_kind, is_dense, sparsified
 from ._matrices import Send
 from ._side import Side, read_side
 from ._supplied import read_activity, read_embedding
@@ -52,6 +52,8 @@ class Query:
     embedding: NDArray[np.float32] | None = None
     is_activity: bool = False
     """Whether the genes of `side` stand for accessibility."""
+    is_sparsified: bool = False
+    """Whether only some of them are read for each cell."""
 
     @property
     def n_cells(self) -> int:
@@ -79,10 +81,15 @@ class Query:
         kind = {"query_kind": "gene activity"} if self.is_activity else {}
         return self.side.notes | kind | (self.activity.notes if self.activity else {})
 
+    def as_accessibility(self) -> Query:
+        """Prepare for a reading of each feature as open or closed."""
+        return replace(self, is_sparsified=self.is_activity and is_dense(self.side))
+
     def rows(self, cells: Integers) -> Rows:
         """Read some cells."""
+        counts = self.side.counts.rows(cells)
         return Rows(
-            self.side.counts.rows(cells),
+            sparsified(counts) if self.is_sparsified else counts,
             None if self.activity is None else self.activity.counts.rows(cells),
             None if self.embedding is None else self.embedding[cells],
         )
@@ -91,8 +98,9 @@ class Query:
         """Return the same as a Dask task."""
         from dask import delayed
 
+        counts = self.side.counts.rows_on_worker(cells, send)
         return delayed(Rows)(
-            self.side.counts.rows_on_worker(cells, send),
+            delayed(sparsified)(counts) if self.is_sparsified else counts,
             None if self.activity is None else self.activity.counts.rows_on_worker(cells, send),
             None if self.embedding is None else send(self.embedding[cells]),
         )
@@ -126,24 +134,27 @@ def read_queries(
     activity: AnnData | None,
     kind: Kind | None,
     likely_kind: Kind | None = None,
+    prefer_genes: bool = False,
 ) -> list[Query]:
     """Read each modality. In a multiome, `gene_key` is of the RNA, and the other options are of the ATAC.
 
-    Without a `kind`, the data decide, and where they cannot, the `likely_kind`.
+    Without a `kind`, the data decide, and where they cannot, the `likely_kind`. Of mixed features, the peaks are
+    read unless the `kind` is another or `prefer_genes`.
     """
     if kind not in (None, *get_args(Kind)):
         raise ValueError(f"`query_kind` must be one of {', '.join(map(repr, get_args(Kind)))}, not {kind!r}.")
     *rna, last = container.modalities
     read = partial(read_side, role="query", layer=layer, batch_key=batch_key, parent=container.parent)
     queries = [Query(read(adata, gene_key=gene_key)) for adata in rna]
-    side = read(last, gene_key=None if rna else gene_key, prefer_genes=(kind or likely_kind) not in (None, "peaks"))
+    side = read(last, gene_key=None if rna else gene_key, prefer_genes=kind not in (None, "peaks") or prefer_genes)
     if kind is not None and (kind == "peaks") != isinstance(side.features, Peaks):
         found = "genes" if kind == "peaks" else "peaks"
         raise ValueError(f"`query_kind` is {kind!r}, but the query's features are {found}: {examples(last.var_names)}.")
     kind = kind or find_kind(last, side, None if likely_kind == "peaks" else likely_kind)
     if rna and (queries[0].has_peaks or kind == "expression"):
         raise ValueError(
-            "In a multiome, `reference_mod` must name the modality of genes, and `query_mod` that of peaks."
+            "In a multiome, `reference_mod` must name the modality of genes, and `query_mod` that of peaks. If that "
+            "holds gene activity, pass `query_kind='activity'`."
         )
     if activity is not None and isinstance(side.features, Genes):
         raise ValueError("`activity` stands in for the genes of a query of peaks, but this query holds genes.")

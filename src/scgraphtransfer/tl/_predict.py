@@ -100,6 +100,7 @@ def predict(
         activity=activity,
         kind=query_kind,
         likely_kind=params.get("query_kind"),
+        prefer_genes=query_kind is None and params.get("query_kind", "peaks") != "peaks",
     )
     if {queries[-1].kind, params.get("query_kind")} == {"expression", "activity"}:
         raise ValueError(

@@ -85,7 +85,8 @@ def transfer_labels(
     orthologs
         Two columns of paired genes. Human and mouse are paired without it.
     use_rep
-        A key of the query's `.obsm`: your own embedding, in which its cells find their neighbours.
+        A key of the query's `.obsm`: your own embedding, in which its cells find their neighbours. For ATAC, labels
+        also rest on the built-in one.
     activity
         Your own gene activity of a query of peaks, for example from :func:`~scgraphtransfer.pp.gene_activity`.
     progress
