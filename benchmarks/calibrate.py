@@ -23,6 +23,9 @@ NOT_NEW = ("activated T", "other immune")
 TRIAL_WEIGHTS = {"plain": 1, "unknown": 1, "left out": 0.15, "one type": 0.3, "thinned": 0.4, "few cells": 0.3}
 TRIAL_WEIGHTS |= {"deepened": 0.3, "shuffled": 0.5, "other tissue": 0.5}
 
+NOVELTY_TRIAL_WEIGHTS = {"one type": 0.5, "other tissue": 0.5, "deepened": 4}
+"""Few trials are as deep as users' cells are, so those count more."""
+
 NEW_SHARE = 0.25
 """The share of new cells that novelty assumes."""
 
@@ -58,7 +61,7 @@ def fit(start: Calibration, cells: pd.DataFrame) -> Calibration:
     usable = cells[(cells["kind"] != "shuffled") & ~(cells["new"] & cells["truth"].isin(NOT_NEW))]
     sizes = usable.groupby(["trial", "new"])["new"].transform("size")
     weights = np.where(usable["new"], NEW_SHARE / sizes.clip(lower=60), (1 - NEW_SHARE) / sizes.clip(lower=200))
-    weights *= np.where(usable["kind"].isin(["one type", "other tissue"]), 0.5, 1)
+    weights *= usable["kind"].map(NOVELTY_TRIAL_WEIGHTS).fillna(1).to_numpy()
     new = fit_reasons([*start.new], usable.assign(outcome=~usable["new"], luck=0, weight=weights))
 
     usable = cells[~cells["new"] | (cells["kind"] == "other tissue")]

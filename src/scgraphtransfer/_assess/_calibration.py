@@ -64,14 +64,14 @@ EXPRESSION = Calibration(
 ACCESSIBILITY = Calibration(
     new=(
         {
-            "bias": -2.1,
-            "excess_misfit": 0.54,
-            "anchors": -1.58,
-            "separation": 1.35,
-            "misfit": 0.77,
-            "sample_depth": -0.36,
+            "bias": -1.08,
+            "excess_misfit": 0.66,
+            "anchors": -1.61,
+            "separation": 1.21,
+            "misfit": 0.78,
+            "sample_depth": -0.55,
         },
-        {"bias": -3.17, "sample_misfit": 3.25, "sample_depth": 0.37, "separation": 0.96},
+        {"bias": -2.89, "sample_misfit": 3.07, "sample_depth": 0.38, "separation": 0.59},
     ),
     failed=({"bias": 5.99, "sample_misfit": 5.0},),
     confused={"bias": 3.03, "certainty": -0.37, "misfit": 0.24, "sample_retention": -3.04, "faintness": 2.87},
