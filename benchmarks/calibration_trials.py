@@ -40,7 +40,7 @@ def trials(folder: Path) -> Iterator[tuple[str, str, Task]]:
     tasks += [
         replace(vary.pooled(t, 5), name=f"{t.name}_pooled") for t in tasks if t.name in ("blood_atac", "cortex_atac")
     ]
-    tasks += [find_task(folder, "hspc_atac_from_bulk")]
+    tasks += [find_task(folder, "hspc_atac_from_bulk"), *vary.atac_to_atac(folder)]
     tasks += [large.large_task(source, folder, large.CACHE, n_query=10_000) for source in (large.RNA, large.ATAC)]
     for task in tasks:
         yield "unknown" if task.group == "unknown" else "plain", "", task

@@ -47,7 +47,7 @@ def pseudotime(folder: Path, seed: int) -> Iterator[Row]:
     query, stem = task.query, np.flatnonzero(task.truth == LINEAGE[0])
     points = query.obsm["X_sgt"][stem]
     query.uns["iroot"] = stem[np.linalg.norm(points - points.mean(0), axis=1).argmin()]
-    sc.pp.neighbors(query, use_rep="X_sgt")
+    sc.pp.neighbors(query, use="obsm.X_sgt")
     sc.tl.diffmap(query)
     sc.tl.dpt(query)
     yield {"embedding": "X_sgt"} | query.obs["dpt_pseudotime"].groupby(task.truth).median()[[*LINEAGE]].to_dict()

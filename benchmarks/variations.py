@@ -58,6 +58,19 @@ def crossed(folder: Path, name: str) -> Task:
     return Task(name, "atac" if genome else "rna", reference, query, truth, genome)
 
 
+def atac_to_atac(folder: Path) -> Iterator[Task]:
+    """Make tasks with a reference of peaks: each sample of marrow labels the other, and half the forebrain the rest."""
+    marrow, forebrain = (ad.read_h5ad(folder / "data" / f"{name}_atac.h5ad") for name in ("bmmc", "forebrain"))
+    for name, cells, is_reference, genome in (
+        ("marrow_peaks", marrow, (marrow.obs["batch"] == "BMMC_D5T1").to_numpy(), "hg19"),
+        ("marrow_back_peaks", marrow, (marrow.obs["batch"] == "BMMC_D6T1").to_numpy(), "hg19"),
+        ("forebrain_peaks", forebrain, np.arange(forebrain.n_obs) % 2 == 0, "mm10"),
+    ):
+        reference, query = cells[is_reference].copy(), cells[~is_reference]
+        truth = query.obs["cell_type"].astype(str)
+        yield Task(name, "atac", reference, ad.AnnData(query.X.copy(), obs=query.obs[[]], var=query.var), truth, genome)
+
+
 def types_of(task: Task, at_least: float) -> Iterator[str]:
     """List the query's known types with at least so many cells, the largest first."""
     sizes = task.truth[task.known].value_counts()

@@ -71,7 +71,7 @@ def test_scanpy_finds_approximate_neighbours_in_the_embedding(tmp_path):
     sgt.tl.transfer_labels(rna[500:], rna[:500], copy=True).write_h5ad(tmp_path / "query.h5ad")
     # In a process of its own, as numba's threads and warnings would outlast the test.
     program = (
-        "import sys, scanpy as sc; query = sc.read_h5ad(sys.argv[1]); sc.pp.neighbors(query, use_rep='X_sgt'); "
+        "import sys, scanpy as sc; query = sc.read_h5ad(sys.argv[1]); sc.pp.neighbors(query, use='obsm.X_sgt'); "
         "print(query.obsp['connectivities'].nnz)"
     )
     assert int(subprocess.check_output([sys.executable, "-c", program, tmp_path / "query.h5ad"])) > 10 * 8500

@@ -64,14 +64,14 @@ EXPRESSION = Calibration(
 ACCESSIBILITY = Calibration(
     new=(
         {
-            "bias": -1.08,
-            "excess_misfit": 0.66,
-            "anchors": -1.61,
-            "separation": 1.21,
-            "misfit": 0.78,
-            "sample_depth": -0.55,
+            "bias": -2.27,
+            "excess_misfit": 0.8,
+            "anchors": -1.4,
+            "separation": 0.88,
+            "sample_depth": -0.52,
+            "reference_share": -0.59,
         },
-        {"bias": -2.89, "sample_misfit": 3.07, "sample_depth": 0.38, "separation": 0.59},
+        {"bias": -2.42, "sample_misfit": 2.99, "sample_depth": 0.34, "separation": 0.5},
     ),
     failed=({"bias": 5.99, "sample_misfit": 5.0},),
     confused={"bias": 3.03, "certainty": -0.37, "misfit": 0.24, "sample_retention": -3.04, "faintness": 2.87},

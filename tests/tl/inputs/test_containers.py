@@ -264,7 +264,7 @@ def test_scanpy_finds_neighbours_in_a_large_result(pancreas):
     query.X.data = rng.binomial(query.X.data.astype(int), 0.7).astype(np.float32)
     transfer(query, pancreas.human.copy())
     with quietly():
-        sc.pp.neighbors(query, use_rep="X_sgt")
+        sc.pp.neighbors(query, use="obsm.X_sgt")
     cell, neighbour = query.obsp["distances"].nonzero()
     assert len(cell) > 10 * query.n_obs > 81_920
     assert agreement(*(query.obs["cell_type"].iloc[cells] for cells in (cell, neighbour))) > 0.9
