@@ -6,6 +6,7 @@ from torch.testing import assert_close
 
 from scgraphtransfer import Recipe
 from scgraphtransfer._align import ActivitySpace, CountEvidence, second_round, smoothed
+from scgraphtransfer._align._alignment import N_HOPS
 from scgraphtransfer._embed import Moments, effective_counts, root_shares, shares
 from scgraphtransfer._match import Genes
 
@@ -37,15 +38,12 @@ def test_fold_changes_carry_over_although_levels_do_not(runtime, cells_at):
     assert not evidence(cells_at(points, depth=torch.zeros(300))).any()
 
 
-@pytest.mark.parametrize("n_hops", [1, 2])
-def test_smoothing_pools_counts_so_that_deep_cells_weigh_more(runtime, cells_at, n_hops):
+def test_smoothing_pools_counts_so_that_deep_cells_weigh_more(runtime, cells_at):
     edges = np.random.default_rng(0).random((30, 30)) < 0.2
     around = edges + np.eye(30)
     points, depth = runtime.normal(30, 5), torch.arange(30.0)
-    steps = torch.matrix_power(runtime.tensor(around / around.sum(1, keepdims=True)), n_hops) * depth
-    found = smoothed(
-        cells_at(points, depth=depth, n_shared=3), runtime.graph(csr_array(edges.astype(np.float32))), n_hops
-    )
+    steps = torch.matrix_power(runtime.tensor(around / around.sum(1, keepdims=True)), N_HOPS) * depth
+    found = smoothed(cells_at(points, depth=depth, n_shared=3), runtime.graph(csr_array(edges.astype(np.float32))))
     assert_close(found, steps @ points[:, :3] / steps.sum(1, keepdim=True))
 
 

@@ -73,9 +73,9 @@ def position(cells: Cells, middle: Tensor) -> Tensor:
     return FEATURE_LENGTH * unit_rows(cells.shared - middle) if cells.own is None else cells.own
 
 
-def smoothed(cells: Cells, graph: Graph | Neighbors, n_hops: int = N_HOPS) -> Tensor:
+def smoothed(cells: Cells, graph: Graph | Neighbors) -> Tensor:
     """Pool the counts behind the shared coordinates over each cell's neighbourhood."""
     sums = cells.depth[:, None] * torch.nn.functional.pad(cells.shared, (0, 1), value=1.0)
-    for _ in range(n_hops):
+    for _ in range(N_HOPS):
         sums = graph.mean(sums)
     return sums[:, :-1] / sums[:, -1:].clamp(min=1e-9)

@@ -33,4 +33,4 @@ class Namer:
         parts = cells.points.tensor_split([cells.n_shared], 1)
         places = torch.cat([part / (part - part.mean(0)).norm().clamp(min=1e-12) for part in parts], 1)
         neighbors = nearest(places, places, min(self.n_neighbors, most_neighbors(len(cells))))
-        return self.mixture(smoothed(cells, neighbors, n_hops=1))[1]
+        return self.mixture(smoothed(cells, neighbors))[1]

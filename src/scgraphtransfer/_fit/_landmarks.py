@@ -104,11 +104,10 @@ def _align(positions: Integers, cells: Cells, k: int, problem: Problem, space: S
 
     # Shallow cells have few mutual neighbours, and yet need the most.
     targets, neighbors = Targets.among_themselves(cells.own, k, mutual=False)
-    graph = runtime.graph(targets.accept(neighbors, itself=False))
-    # One step blurs small types less. The later stages judge single cells, and pool further.
-    mixture, soft_labels = Namer(space.expected, problem.recipe, k).mixture(smoothed(cells, graph, n_hops=1))
+    points = smoothed(cells, runtime.graph(targets.accept(neighbors, itself=False)))
+    mixture, soft_labels = Namer(space.expected, problem.recipe, k).mixture(points)
     counts = CountEvidence.fit(cells, soft_labels, space.expected, space.noise, problem.recipe)
-    alignment = Alignment(mixture, counts, _extent(smoothed(cells, graph), mixture), middle)
+    alignment = Alignment(mixture, counts, _extent(points, mixture), middle)
     return Landmarks(positions, cells, cells.marker_fit, alignment, soft_labels, targets, neighbors)
 
 
