@@ -17,6 +17,12 @@ from ._ranks import rank_within
 PROGRESS_DELAY = 2.0
 """Seconds that a loop must run before its bar appears."""
 
+N_SEEDS = 2**31
+"""An `rng` is turned into a seed below this."""
+
+DIRECT_SEEDS = 2**32
+"""An `rng` of this plus a seed stands for that seed, so that one number can repeat what a generator drew."""
+
 
 @dataclass(frozen=True, eq=False)
 class Runtime:
@@ -27,12 +33,23 @@ class Runtime:
     seed: int
     progress: bool
     generator: torch.Generator
+    rng: int
+    """The value of the option `rng` that gives this `seed`."""
 
     @classmethod
     def start(cls, *, device: str = "auto", backend: str = "auto", seed: int = 0, progress: bool = False) -> Self:
+        """Resolve the device and the backend."""
+        chosen, generator = _choose_device(device), torch.Generator().manual_seed(seed)
+        return cls(chosen, choose_backend(backend, chosen), seed, progress, generator, DIRECT_SEEDS + seed)
+
+    @classmethod
+    def from_options(cls, *, device: str, backend: str, rng: int | np.random.Generator | None, progress: bool) -> Self:
         """Resolve the options of a public function."""
-        chosen = _choose_device(device)
-        return cls(chosen, choose_backend(backend, chosen), seed, progress, torch.Generator().manual_seed(seed))
+        number = int(rng) if isinstance(rng, int | np.integer) else -1
+        is_direct = 0 <= number - DIRECT_SEEDS < N_SEEDS
+        seed = number - DIRECT_SEEDS if is_direct else int(np.random.default_rng(rng).integers(N_SEEDS))
+        runtime = cls.start(device=device, backend=backend, seed=seed, progress=progress)
+        return replace(runtime, rng=number) if 0 <= number < DIRECT_SEEDS else runtime
 
     def restarted(self) -> Self:
         """Start the random numbers again, so that work does not depend on what was done before it."""
@@ -81,11 +98,6 @@ class Runtime:
         from tqdm import tqdm
 
         return tqdm(steps, desc=description, delay=PROGRESS_DELAY, leave=False) if self.progress else steps
-
-
-def seed_from(rng: int | np.random.Generator | None) -> int:
-    """Turn the `rng` option into a seed that a model can keep."""
-    return int(np.random.default_rng(rng).integers(2**31))
 
 
 def _choose_device(name: str) -> torch.device:

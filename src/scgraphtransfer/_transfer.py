@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
-from collections.abc import Iterable
 from dataclasses import replace
 from importlib.metadata import version
 from typing import Any
@@ -14,6 +12,7 @@ from numpy.typing import NDArray
 
 from ._align import Aligned, rows_by_batch
 from ._assess import Floats, Prediction, Verdict, doubt, peak_weights
+from ._digest import digest
 from ._fit import Fitted, Plan, fit_tuned, run_published
 from ._graph import cell_graph, most_neighbors
 from ._logging import logger, warn
@@ -49,7 +48,7 @@ def fit_model(plan: Plan, runtime: Runtime) -> tuple[Model, list[Fitted]]:
     if changes := "; ".join(dict.fromkeys(note for fit in fits for note in fit.notes)):
         logger.warning("reference: %s.", changes)
         plan = replace(plan, notes=plan.notes | {"reference_changes": changes})
-    model = _model(plan, history, [fit.branch.landmarks.points.cpu().numpy() for fit in fits], runtime)
+    model = _model(plan, history, runtime)
     return to_device(replace(model, _branches=[fit.branch for fit in fits]), torch.device("cpu")), fits
 
 
@@ -113,7 +112,7 @@ def transfer_published(plan: Plan, runtime: Runtime) -> tuple[Result, NDArray[np
     """Run a published recipe, and return the query's result and the reference's embedding."""
     [problem] = plan.problems
     found = run_published(problem, runtime)
-    model = _model(plan, found.history, [found.prediction.embedding], runtime)
+    model = _model(plan, found.history, runtime)
     verdict = Verdict.published(found.prediction)
     diagnostics = _diagnostics(found.prediction, verdict, problem.sizes, problem.labels[problem.labels >= 0], [])
     record = _record(model, plan.queries, diagnostics, runtime)
@@ -139,13 +138,16 @@ def _peak_weights(query: Query, prediction: Prediction, runtime: Runtime) -> Flo
     return peak_weights(query.side.counts.rows(cells), probabilities, runtime).cpu().numpy()
 
 
-def _model(plan: Plan, history: dict[str, list[float]], embeddings: Iterable[Floats], runtime: Runtime) -> Model:
-    params = plan.params | {"seed": runtime.seed}
-    # The embedding of the fitted cells depends on all the inputs, and is far smaller than they are.
-    digest = hashlib.sha256(repr((params, plan.labels.classes.tolist())).encode())
-    for embedding in embeddings:
-        digest.update(np.ascontiguousarray(embedding).data)
-    return Model(plan.labels.classes, plan.labels.colors, params, history, plan.notes, digest.hexdigest()[:16], [])
+def _model(plan: Plan, history: dict[str, list[float]], runtime: Runtime) -> Model:
+    params = plan.params | {"seed": runtime.rng, "internal_seed": runtime.seed}
+    # Nothing that a device computed goes into the id. Nor do the weights of links, which a processor rounds.
+    inputs = [
+        (problem.reference.fingerprint, problem.labels, problem.query.fingerprint, problem.recipe)
+        for problem in plan.problems
+    ]
+    links = [(m.indptr, m.indices) for problem in plan.problems for m in (problem.links.reference, problem.links.query)]
+    run_id = digest(version("scgraphtransfer"), plan.params, runtime.seed, plan.labels.classes, inputs, links)
+    return Model(plan.labels.classes, plan.labels.colors, params, history, plan.notes, run_id, [])
 
 
 def _diagnostics(

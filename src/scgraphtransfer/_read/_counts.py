@@ -10,6 +10,7 @@ import numpy as np
 from anndata import AnnData
 from scipy.sparse import csr_array, vstack
 
+from .._digest import digest
 from .._match import Integers
 from ._matrices import InMemory, Matrix, Send, Stored, as_csr, has_matrix, open_matrix
 from ._scale import Scale, UnusableValuesError, infer_scale
@@ -33,6 +34,8 @@ class Counts:
     scale: Scale
     values_per_cell: float
     """How many values a typical row takes in memory, as it is read."""
+    fingerprint: str
+    """A digest of the names of all cells and the values of `SAMPLE_CELLS`, wherever and however they are stored."""
     _source: str
     _matrix: Matrix
     _columns: Integers | slice | None
@@ -110,7 +113,8 @@ def read_counts(adata: AnnData, layer: str, columns: Integers, *, source: str, p
         scale = infer_scale(sample, peaks=peaks, named_counts=layer == "counts", log_base=log_base)
     except UnusableValuesError as error:
         raise UnusableValuesError(f"{source} {error}") from None
-    return Counts((adata.n_obs, len(columns)), scale, values_per_cell, source, matrix, used)
+    fingerprint = digest(adata.obs_names, sample.indptr, sample.indices, sample.data, scale)
+    return Counts((adata.n_obs, len(columns)), scale, values_per_cell, fingerprint, source, matrix, used)
 
 
 def _canonical(stored: Stored, columns: Integers | slice | None, source: str) -> csr_array:

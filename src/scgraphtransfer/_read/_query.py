@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
+from .._digest import digest
 from .._match import Genes, Integers, Peaks, examples
 from ._containers import Container
 from ._kind import Kind, find_kind, is_dense, sparsified
@@ -80,6 +81,11 @@ class Query:
         """What was chosen in reading."""
         kind = {"query_kind": "gene activity"} if self.is_activity else {}
         return self.side.notes | kind | (self.activity.notes if self.activity else {})
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of all that the user gave."""
+        return digest(self.side.fingerprint, self.activity and self.activity.fingerprint, self.embedding, self.kind)
 
     def as_accessibility(self) -> Query:
         """Prepare for a reading of each feature as open or closed."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from .._digest import digest
 from .._logging import logger, warn
 from .._match import Genes, Integers, Peaks, examples
 from ._counts import Counts, has_matrix, read_counts
@@ -36,6 +37,11 @@ class Side:
     """The build that the data's own metadata names."""
     notes: dict[str, str]
     """What was chosen. The keys begin with the role, so that the notes of both sides can be merged."""
+
+    @property
+    def fingerprint(self) -> str:
+        """A digest of the cells, features and batches, for which no row is read."""
+        return digest(self.counts.fingerprint, self.features, self.batches)
 
 
 def read_side(

@@ -134,11 +134,11 @@ def check_reference(
     >>> cleaned = human[~check.cells["looks_mislabelled"].to_numpy()].copy()
     """
     from .._fit import judge_reference
-    from .._runtime import Runtime, seed_from
+    from .._runtime import Runtime
 
     parent = None if isinstance(reference, AnnData) else reference
     adata = reference if parent is None else find_modality(parent, reference_mod, "reference_mod")
-    runtime = Runtime.start(device=device, backend="torch", seed=seed_from(rng), progress=progress)
+    runtime = Runtime.from_options(device=device, backend="torch", rng=rng, progress=progress)
     labels = read_labels(adata, label_key, parent=parent)
     if max_cells is not None and max_cells < min(needed := MIN_TYPE_CELLS * len(labels.classes), adata.n_obs):
         raise ValueError(f"`max_cells` must be at least {needed:,} for {len(labels.classes)} types, not {max_cells}.")

@@ -58,7 +58,7 @@ def fit(
     """
     arguments = locals().copy()
     from .._fit import Options, make_plan
-    from .._runtime import Runtime, seed_from
+    from .._runtime import Runtime
     from .._transfer import fit_model
 
     options = Options.among(arguments)
@@ -68,5 +68,5 @@ def fit(
             "fit with the default recipe."
         )
     sides = find_sides(query, reference, reference_mod=reference_mod, query_mod=query_mod)
-    runtime = Runtime.start(device=device, backend=backend, seed=seed_from(rng), progress=progress)
+    runtime = Runtime.from_options(device=device, backend=backend, rng=rng, progress=progress)
     return fit_model(make_plan(*sides, options), runtime)[0]

@@ -107,6 +107,7 @@ def predict(
             f"The model was fitted on gene {params['query_kind']}, but these cells hold gene {queries[-1].kind}. Fit a "
             f"model on a query of this kind or, if they were misjudged, pass `query_kind={params['query_kind']!r}`."
         )
-    runtime = Runtime.start(device=device, backend=backend, seed=params["seed"], progress=progress)
+    seed = params.get("internal_seed", params["seed"])  # Older files hold only the internal one.
+    runtime = Runtime.start(device=device, backend=backend, seed=seed, progress=progress)
     write_query(container, apply_model(model, container, queries, runtime), Keys(key_added))
     return query if copy else None

@@ -96,7 +96,7 @@ def transfer_labels(
     backend
         What passes messages. `"auto"` takes DGL if it loads and supports the device.
     rng
-        A seed or a generator. The same seed gives the same result on the same machine.
+        A seed or a generator. On the same machine, `uns["sgt"]["params"]["seed"]` repeats the run.
     key_added
         Replaces `sgt` in the names of all fields.
     copy
@@ -141,14 +141,14 @@ def transfer_labels(
     """
     arguments = locals().copy()
     from .._fit import Options, make_plan
-    from .._runtime import Runtime, seed_from
+    from .._runtime import Runtime
     from .._transfer import apply_model, embed_reference, fit_model, transfer_published
 
     options = Options.among(arguments)
     query = copied(query) if copy else query
     query_side, reference_side = find_sides(query, reference, reference_mod=reference_mod, query_mod=query_mod)
     check_writable(query_side, key_added)
-    runtime = Runtime.start(device=device, backend=backend, seed=seed_from(rng), progress=progress)
+    runtime = Runtime.from_options(device=device, backend=backend, rng=rng, progress=progress)
     plan = make_plan(query_side, reference_side, options)
 
     embeds_reference = (reference is None or not copy) and takes_embedding(reference_side)
