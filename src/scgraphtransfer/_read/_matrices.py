@@ -114,7 +114,7 @@ def _take(stored: Stored, cells: Integers) -> Stored:
     # scipy would convert all the indices at each call if `indptr` is wider than they are, as it is in many files.
     starts, ends = stored.indptr[:-1][cells], stored.indptr[1:][cells]
     apart = starts[1:] != ends[:-1]
-    runs = [*map(slice, starts[np.r_[True, apart]].tolist(), ends[np.r_[apart, True]].tolist(), strict=False)]
+    runs = [*map(slice, starts[np.r_[True, apart]].tolist(), ends[np.r_[apart, True]].tolist(), strict=True)]
     indptr = np.r_[0, np.cumsum(ends - starts, dtype=np.int64)]
     index_type = np.int32 if max(indptr[-1], stored.shape[1]) <= np.iinfo(np.int32).max else np.int64
     data = np.concatenate([stored.data[run] for run in runs], dtype=np.float32)

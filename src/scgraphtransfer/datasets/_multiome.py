@@ -1,5 +1,7 @@
 """The container of the example multiomes."""
 
+from __future__ import annotations
+
 import warnings
 from typing import TYPE_CHECKING
 

@@ -4,6 +4,8 @@ Each type is a few states, and each state a distribution over genes and another 
 its type in its own shares, the same in both modalities. Reads are drawn one by one, so nothing dense is ever built.
 """
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np

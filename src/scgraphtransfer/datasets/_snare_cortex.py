@@ -1,5 +1,7 @@
 """A real multiome that is downloaded on first use."""
 
+from __future__ import annotations
+
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING
