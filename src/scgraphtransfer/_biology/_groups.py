@@ -58,6 +58,15 @@ class GroupSums:
         clear = np.flatnonzero((t > MIN_MARKER_T) & (np.expm1(mean) > MIN_MARKER_RATIO * np.expm1(other_mean)))
         return clear[np.argsort(-t[clear], kind="stable")[:n]]
 
+    def peak_weights(self) -> Floats:
+        """Give the shrunken log2 fold change of each peak in each group, on the scale of a transfer's weights."""
+        from .._assess._peak_weights import PRIOR_OPENINGS
+
+        depths, totals = self.detected.sum(1, keepdims=True), self.detected.sum(0)
+        odds = depths / (depths.sum() - depths).clip(min=1)
+        expected, prior = odds * (totals - self.detected + 1), PRIOR_OPENINGS * odds.clip(min=1)
+        return np.log2((self.detected + prior) / (expected + prior)) * (totals > 0)
+
     def _mean(self, groups: Integers | NDArray[np.bool_]) -> tuple[Floats, Floats]:
         """Pool groups, and give each feature's mean and the variance of that mean."""
         size = self.sizes[groups].sum()

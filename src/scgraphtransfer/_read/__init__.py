@@ -18,7 +18,7 @@ from ._features import read_features
 from ._fragments import match_barcodes, read_fragments, read_header
 from ._jaspar import BASES, Motif, read_motifs
 from ._kind import KIND_KEY, Kind, possible_kinds
-from ._obs import Labels, as_categorical, read_labels, read_obs
+from ._obs import MISSING_LABELS, Labels, as_categorical, read_labels, read_obs
 from ._query import Query, Rows, chunks, read_queries
 from ._side import Side, read_genome_hint, read_side
 from ._supplied import read_activity, read_embedding
@@ -26,6 +26,7 @@ from ._supplied import read_activity, read_embedding
 __all__ = [
     "BASES",
     "KIND_KEY",
+    "MISSING_LABELS",
     "Container",
     "Counts",
     "Kind",

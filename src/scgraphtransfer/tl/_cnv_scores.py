@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from .._biology import Floats, Windows, read_chunks, require
 from .._match import Integers, Peaks, examples
 from .._read import Side, base_content, read_sequences
-from ._labelled import Labelled, label_codes, read_peaks
+from ._labelled import Labelled, is_unknown, label_codes, read_peaks
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -131,7 +131,7 @@ def _normal_cells(result: Labelled, normal: str | Sequence[str]) -> tuple[pd.Ind
             f"`normal` must name some of the labels {examples(classes, 30)}, not "
             f"{examples(named[~named.isin(classes)])}."
         )
-    known = (result.cells.obs[result.keys.reliability] != "unknown").to_numpy()
+    known = ~is_unknown(result.cells, result.keys)
     cells = np.flatnonzero((np.isin(labels, classes.get_indexer(named)) & known)[result.rows])
     if len(cells) < MIN_NORMAL_CELLS:
         raise ValueError(

@@ -37,7 +37,8 @@ def label_clusters(
         Cells labelled by :func:`transfer_labels` or :func:`predict`.
     cluster_key
         The `.obs` column of your clusters. Cells without one are left out. By default Leiden clusters are found in
-        `obsp["sgt_connectivities"]` and written to `obs["sgt_cluster"]`.
+        `obsp["sgt_connectivities"]` and written to `obs["sgt_cluster"]`. Where ten or more `unknown` cells lie
+        together, they get a cluster of their own.
     resolution
         For Leiden: higher values give more clusters.
     n_markers
@@ -56,7 +57,7 @@ def label_clusters(
     A row for each cluster, with these columns.
 
     `n_cells`, `label`, `purity`
-        Its size, its commonest label, and the share of its cells that have that label.
+        Its size, its commonest label in `obs["sgt_label"]` as it stands, and the share of its cells that have it.
     `confidence`, `novelty`, `unknown`
         The means of its cells' scores, and the share of its cells that are `unknown`.
     `n_anchors`, `entropy`, `enrichment`

@@ -7,15 +7,29 @@ from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .._keys import Keys
 from .._match import Integers, Peaks, examples
-from .._read import Container, Side, find_query, find_result, read_features, read_side, rows_in_parent
+from .._read import (
+    MISSING_LABELS,
+    Container,
+    Side,
+    as_categorical,
+    find_query,
+    find_result,
+    read_features,
+    read_side,
+    rows_in_parent,
+)
 from .._write import check_writable, quietly, show_in_parent
 
 if TYPE_CHECKING:
     from anndata import AnnData
     from mudata import MuData
+
+SAME_CELLS = 0.9
+"""A label is a class by another name if each has more than this share of the other's cells."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,10 +79,48 @@ class Labelled:
                 show_in_parent(self.obs_parent, self.modality, obs, {})
 
 
+def current_labels(data: AnnData | MuData, keys: Keys) -> pd.Categorical:
+    """Read the labels as the user has left them. A blank is missing, also in a column that was turned into text."""
+    labels = as_categorical(data.obs[keys.label])
+    return labels.set_categories(labels.categories[~labels.categories.isin(MISSING_LABELS)])
+
+
 def label_codes(data: AnnData | MuData, keys: Keys) -> tuple[Integers, pd.Index]:
-    """Give each cell's label as a position in the classes, which the categories of a subset no longer are."""
-    classes = pd.Index(data.uns[keys.uns]["classes"])
-    return classes.get_indexer(data.obs[keys.label]), classes
+    """Give each cell's label as a position in the classes followed by the user's own labels, or -1 if it has none."""
+    labels = current_labels(data, keys).remove_unused_categories()
+    names, used = pd.Index(data.uns[keys.uns]["classes"]), labels.categories
+    if not (used.isin(names).all() or all(map(pd.api.types.is_numeric_dtype, (names, used)))):
+        names, used = names.astype(str), used.astype(str)
+    if len(own := used[~used.isin(names)].unique()):
+        names = names.append(own)
+    return np.append(names.get_indexer(used), -1)[labels.codes], names
+
+
+def label_classes(data: AnnData | MuData, keys: Keys) -> Integers:
+    """Find the class whose cells each label of `label_codes` has, under whatever name, or -1 if they were regrouped."""
+    origins = _origins(data, keys)
+    same = origins > SAME_CELLS * np.maximum(origins.sum(1, keepdims=True), origins.sum(0))
+    return np.where(same.any(1), same.argmax(1), -1)
+
+
+def merged_classes(data: AnnData | MuData, keys: Keys) -> Integers:
+    """Count the cells that each label of `label_codes` has from each class that went into it as a whole."""
+    origins = _origins(data, keys)
+    return origins * (origins > SAME_CELLS * origins.sum(0))
+
+
+def _origins(data: AnnData | MuData, keys: Keys) -> Integers:
+    """Count the cells of each label of `label_codes` by their most probable class, which no edit changes."""
+    codes, names = label_codes(data, keys)
+    n_classes = len(data.uns[keys.uns]["classes"])
+    best = np.asarray(data.obsm[keys.probabilities]).argmax(1) if keys.probabilities in data.obsm else codes
+    kept = (codes >= 0) & (best < n_classes)
+    return np.bincount(codes[kept] * n_classes + best[kept], minlength=len(names) * n_classes).reshape(-1, n_classes)
+
+
+def is_unknown(data: AnnData | MuData, keys: Keys) -> NDArray[np.bool_]:
+    """Tell which cells are like no reference type."""
+    return data.obs[keys.reliability].isin(["unknown"]).to_numpy()
 
 
 def recorded_params(query: AnnData | MuData, key: str, query_mod: str) -> dict[str, Any]:

@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from .._biology import GroupSums
-from ._labelled import Labelled, label_codes, locate, read_peaks
+from ._labelled import Labelled, label_classes, label_codes, locate, read_peaks
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -50,7 +51,8 @@ def marker_peaks(
     `label`, `peak`
         The peak is named as in `var_names`.
     `score`
-        Its entry in `varm["sgt_peak_weights"]`, which is positive for every marker.
+        Its entry in `varm["sgt_peak_weights"]`, which is positive for every marker. A renamed label keeps its type's.
+        For a label whose cells you have changed, as by merging or splitting, the weights are measured anew.
     `log2_fold_change`
         How much more often it is open in the cells with this label than in the others, at equal depth.
     `open_in_label`, `open_in_others`
@@ -71,7 +73,7 @@ def marker_peaks(
             f"The query has no `varm[{result.keys.peak_weights!r}]`, which a transfer writes unless it reads the peaks "
             "from `.raw`. Label `query.raw.to_adata()` instead."
         )
-    weights = np.asarray(result.modality.varm[result.keys.peak_weights])
+    weights = label_weights(result, layer)
     labels, classes = label_codes(result.cells, result.keys)
     sums = GroupSums.of(side, labels[result.rows], len(classes))
 
@@ -81,7 +83,7 @@ def marker_peaks(
     column = locate(result.modality.var_names[peak], names)
     inside = sums.detected[label, column]
     outside = sums.detected.sum(0)[column] - inside
-    share = (sums.detected.sum(1) / sums.detected.sum())[label]
+    share = sums.detected.sum(1)[label] / sums.detected.sum()
     with np.errstate(divide="ignore", invalid="ignore"):  # There are no others if all cells have one label.
         effects = {
             "log2_fold_change": np.log2((inside / share + PSEUDO_OPENINGS) / (outside / (1 - share) + PSEUDO_OPENINGS)),
@@ -94,3 +96,21 @@ def marker_peaks(
         "score": weights[peak, label],
     }
     return pd.DataFrame(markers | effects)
+
+
+def label_weights(result: Labelled, layer: str | None) -> NDArray[np.float32]:
+    """Give the weights of peaks in each label of `label_codes`. Counts are read only if cells were regrouped."""
+    weights, classes = stored_weights(result), label_classes(result.cells, result.keys)
+    labels = label_codes(result.cells, result.keys)[0][result.rows]
+    if (regrouped := (classes < 0) & np.isin(np.arange(len(classes)), labels)).any():
+        side, names, _ = read_peaks(result.modality, result.parent, layer)
+        measured = GroupSums.of(side, labels, len(classes)).peak_weights()[regrouped].T
+        peaks = np.flatnonzero(result.modality.var_names.isin(names))
+        weights[peaks[:, None], np.flatnonzero(regrouped)] = measured[locate(result.modality.var_names[peaks], names)]
+    return weights
+
+
+def stored_weights(result: Labelled) -> NDArray[np.float32]:
+    """Give the transfer's weights for each label of `label_codes`, and zeros for one that is no class."""
+    classes = label_classes(result.cells, result.keys)
+    return np.asarray(result.modality.varm[result.keys.peak_weights])[:, classes] * (classes >= 0)

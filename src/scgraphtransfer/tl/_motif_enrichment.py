@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from os import PathLike
 from typing import TYPE_CHECKING
 
@@ -12,7 +13,7 @@ from .._biology import Floats, GroupSums, MatchedPeaks, of_factors, require, sca
 from .._logging import warn
 from .._match import Genes, examples
 from .._read import Labels, Motif, Side, base_content, find_query, read_labels, read_motifs, read_sequences, read_side
-from ._labelled import recorded_params
+from ._labelled import Labelled, label_codes, merged_classes, recorded_params
 from ._peak_sets import PeakSets, PeaksLike
 
 if TYPE_CHECKING:
@@ -85,6 +86,7 @@ def motif_enrichment(
     `expression`, `expressed_in`
         With a reference: the factor's mean log-normalised expression in its cells of this label, and the share of them
         that have any. A dimer has the values of its lower partner. Both are missing if the reference lacks the gene.
+        A label that you renamed or merged has the values of the types that it was made of.
 
     Examples
     --------
@@ -105,7 +107,9 @@ def motif_enrichment(
     if reference is not None:
         rna, parent = _find_reference(reference, reference_mod)
         side = read_side(rna, role="reference", layer=reference_layer, gene_key=reference_gene_key, parent=parent)
-        expression = _expression(side, read_labels(rna, label_key, parent=parent), library, sets.labels.categories)
+        types = read_labels(rna, label_key, parent=parent)
+        shares = _type_shares(query, key, query_mod, sets.labels.categories, types.classes)
+        expression = _expression(side, types, library, shares)
 
     sequences, matched = _match(sets, fasta, np.random.default_rng(rng))
     used = np.unique(np.concatenate([np.append(each.peaks, each.matches) for each in matched.values()]))
@@ -164,12 +168,22 @@ def _find_reference(reference: AnnData | MuData, reference_mod: str) -> tuple[An
     return find_query(reference, reference_mod)
 
 
-def _expression(side: Side, types: Labels, motifs: list[Motif], labels: pd.Index) -> dict[str, Floats]:
+def _type_shares(query: AnnData | MuData, key: str, query_mod: str, labels: pd.Index, types: pd.Index) -> Floats:
+    """Say which types each label stands for: that of its name, or else those that were renamed or merged into it."""
+    labels, types = labels.astype(str), types.astype(str)
+    shares = np.equal.outer(labels.to_numpy(), types.to_numpy()).astype(float)
+    with suppress(KeyError):  # With `peaks`, the query need not be labelled.
+        result = Labelled.find(query, key, query_mod)
+        names, sizes = label_codes(result.cells, result.keys)[1].astype(str), merged_classes(result.cells, result.keys)
+        merged = pd.DataFrame(sizes, names, names[: sizes.shape[1]])
+        shares += merged.reindex(index=labels, columns=types, fill_value=0).to_numpy() * ~shares.any(1, keepdims=True)
+    return shares / np.where(shares.any(1), shares.sum(1), np.nan)[:, None]
+
+
+def _expression(side: Side, types: Labels, motifs: list[Motif], shares: Floats) -> dict[str, Floats]:
     """Give the two columns of expression, as labels by motifs."""
     if not isinstance(side.features, Genes):
         raise ValueError("A factor's expression needs a `reference` of genes, but this one has peaks.")
-    groups = np.append(labels.get_indexer(types.classes), -1)[types.codes]
-    sums = GroupSums.of(side, groups, len(labels))
-    sizes = np.where(sums.sizes > 0, sums.sizes, np.nan)[:, None]
+    sums = GroupSums.of(side, types.codes, len(types.classes))
     totals = {"expression": sums.values, "expressed_in": sums.detected}
-    return {name: of_factors(total / sizes, side.features, motifs) for name, total in totals.items()}
+    return {name: of_factors(shares / sums.sizes @ total, side.features, motifs) for name, total in totals.items()}

@@ -9,6 +9,7 @@ from scipy.sparse import csr_array
 
 from .._keys import Keys
 from .._read import find_result
+from ._labelled import label_codes
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -31,7 +32,9 @@ def to_dgl(query: AnnData | MuData, *, key: str = "sgt", query_mod: str = "atac"
     Returns
     -------
     A graph with a node for each cell, and an edge each way between neighbours. Its `ndata` holds `feat` (the
-    embedding), `label` (positions in `uns["sgt"]["classes"]`), `probabilities`, `confidence` and `novelty`.
+    embedding), `label`, `probabilities`, `confidence` and `novelty`. `label` is a position in
+    `uns["sgt"]["classes"]`, or -1 for a cell without one. Labels of your own are numbered on from there, in the order
+    of their categories, or in natural order if the column is not categorical.
 
     Examples
     --------
@@ -52,11 +55,9 @@ def to_dgl(query: AnnData | MuData, *, key: str = "sgt", query_mod: str = "atac"
             f"`to_dgl` needs DGL ({error}). The manual's page on installation says how to add it. The same graph is "
             f"in `obsp[{keys.connectivities!r}]`."
         ) from error
-    # Taking a subset of cells drops unused categories, so their codes would no longer be those of the classes.
-    labels = data.obs[keys.label].cat.set_categories(data.uns[keys.uns]["classes"])
     fields = {
         "feat": data.obsm[keys.embedding],
-        "label": labels.cat.codes.astype(np.int64),
+        "label": label_codes(data, keys)[0],
         "probabilities": data.obsm[keys.probabilities],
         "confidence": data.obs[keys.confidence],
         "novelty": data.obs[keys.novelty],

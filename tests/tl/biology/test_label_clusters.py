@@ -2,6 +2,7 @@ import anndata as ad
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_matrix
 from scipy.stats import entropy
 
 import scgraphtransfer as sgt
@@ -53,6 +54,40 @@ def test_leiden_clusters_are_seeded_pure_and_stored(mdata, saved):
     assert table["n_cells"].is_monotonic_decreasing
     assert (atac.obs["sgt_cluster"].map(table["label"]).astype(str) == atac.obs["cell_type"]).mean() > 0.9
     assert len(sgt.tl.label_clusters(saved(atac), resolution=5)) > len(table)
+
+
+def test_labels_map_back_to_cells_when_no_two_clusters_share_one(atac):
+    atac.obs["mine"] = pd.Categorical.from_codes(3 - atac.obs["sgt_label"].cat.codes, list("0123"))
+    mapped = atac.obs["mine"].map(sgt.tl.label_clusters(atac, "mine")["label"])
+    assert mapped.tolist() == atac.obs["sgt_label"].tolist()
+
+
+def test_a_few_unknown_cells_inside_a_cluster_get_one_of_their_own_with_markers(atac):
+    call_unknown(atac, np.zeros(atac.n_obs, dtype=bool))
+    assert sgt.tl.label_clusters(atac, resolution=0.1)["n_cells"].iloc[0] > 100
+    rare = np.isin(np.arange(atac.n_obs), np.flatnonzero(atac.obs["sgt_cluster"] == "0")[:20])
+    strays = np.random.default_rng(0).random(atac.n_obs) < 0.03
+    atac.obsp["sgt_connectivities"] += csr_matrix(np.outer(rare, rare) & ~np.eye(atac.n_obs, dtype=bool))
+    counts = atac.X.toarray()
+    counts[:, :3] = 2 * rare[:, None]
+    atac.X = csr_matrix(counts)
+    assert (leiden_clusters(atac, Keys(), resolution=0.1)[rare] == "0").all()
+
+    call_unknown(atac, rare | strays)
+    new = sgt.tl.label_clusters(atac, resolution=0.1, n_markers=3).query("looks_new")
+    assert len(new) == 1
+    inside = (atac.obs["sgt_cluster"] == new.index[0]).to_numpy()
+    assert inside[rare].mean() > 0.9
+    assert rare[inside].mean() > 0.7
+    assert set(new["markers"].iloc[0]) == set(atac.var_names[:3])
+
+
+@pytest.mark.parametrize("share", [0.05, 0.2, 1])
+def test_unknown_cells_that_are_spread_evenly_change_no_cluster(atac, share):
+    call_unknown(atac, np.zeros(atac.n_obs, dtype=bool))
+    before = leiden_clusters(atac, Keys())
+    call_unknown(atac, np.random.default_rng(0).random(atac.n_obs) < share)
+    assert leiden_clusters(atac, Keys()).tolist() == before.tolist()
 
 
 def test_own_clusters_may_be_in_the_mudata_and_nothing_is_written(mdata):

@@ -116,6 +116,18 @@ def test_the_factors_expression_is_that_of_the_label_in_the_reference(mdata, fil
     pd.testing.assert_frame_equal(sgt.tl.motif_enrichment(mdata["atac"], **files), table.iloc[:, :-2])
 
 
+def test_a_renamed_or_merged_label_has_the_expression_of_its_types(mdata, files):
+    def expression():
+        return sgt.tl.motif_enrichment(mdata, **files).query("motif == 'TTGACGTCAGG'").set_index("label")["expression"]
+
+    before, obs = expression(), mdata["atac"].obs
+    a, b, c, d = before.index
+    sizes = obs["sgt_label"].value_counts()
+    obs["sgt_label"] = obs["sgt_label"].astype(str).replace({a: "renamed", b: "merged", c: "merged"})
+    merged = np.average(before[[b, c]], weights=sizes[[b, c]])
+    assert expression().to_dict() == pytest.approx({"renamed": before[a], "merged": merged, d: before[d]})
+
+
 def test_a_multiome_is_not_its_own_reference(multiome, files):
     multiome.mod["atac"] = planting.on_one_chromosome(multiome["atac"])
     table = sgt.tl.motif_enrichment(multiome, **files)
