@@ -40,7 +40,7 @@ def _labelled(types=("T", "B", "NK"), n_cells=60, key="sgt"):
     obsm = {
         keys.embedding: rng.normal(size=(n_cells, 8)) + 10 * np.eye(8)[codes % 8],
         "X_umap": np.column_stack([rows, codes]).astype(float),
-        keys.probabilities: rng.dirichlet(np.ones(n_types), n_cells),
+        keys.probabilities: (rng.dirichlet(np.ones(n_types), n_cells) + np.eye(n_types)[codes]) / 2,
         keys.density: rng.uniform(size=(n_cells, n_types)),
         keys.weight: rng.uniform(0.5, 1, size=(n_cells, n_types)),
         keys.anchors: np.eye(n_types, dtype=int)[codes],

@@ -5,6 +5,7 @@ import pytest
 from matplotlib.colors import to_hex
 
 from scgraphtransfer import pl
+from scgraphtransfer._keys import RELIABILITY_COLORS
 from tests.pl import drawn
 
 RED, GREEN, BLUE = COLORS = ["#ff0000", "#00ff00", "#0000ff"]
@@ -70,12 +71,35 @@ def test_ribbons_join_their_bars_and_are_as_thick_as_they_have_cells(query):
         assert (np.diff(np.ravel(sorted(side))) > -1e-9).all(), "ribbons overlap at a bar"
 
 
+@pytest.mark.parametrize(
+    ("third", "last"), [("NK", "(unknown)"), ("unknown", "(unknown)"), ("(unknown)", "((unknown))")]
+)
+def test_unknown_cells_are_counted_apart_from_every_type(labelled, third, last):
+    query = labelled(["T", "B", third])
+    query.obs["known"] = query.obs["sgt_label"].cat.rename_categories(["x", "y", "z"])
+    ax = pl.confusion(query, "known", show=False)
+    assert drawn.names(ax.xaxis) == ["T", "B", third, last]
+    np.testing.assert_allclose(20 * drawn.matrix(ax), [[19, 0, 0, 1], [0, 18, 0, 2], [0, 0, 18, 2]])
+    assert drawn.swatches(ax.xaxis)[-1] == RELIABILITY_COLORS["unknown"]
+    right = [text.get_text() for text in pl.sankey(query, "known", show=False).texts][3:]
+    assert right == ["T (19)", "B (18)", f"{third} (18)", f"{last} (5)"]
+
+
+def test_unknown_cells_leave_their_group_only_for_a_type_that_the_user_named_for_them(labelled):
+    query = labelled()
+    labels = query.obs["sgt_label"].astype(str).replace({"T": "T cell"})
+    labels.iloc[[0, 58, 59]] = ["nan", "DC", "DC"]
+    query.obs["sgt_label"] = labels
+    right = [text.get_text() for text in pl.sankey(query, "sgt_reliability", show=False).texts][3:]
+    assert right == ["B (18)", "DC (2)", "NK (18)", "T cell (18)", "(no value) (1)", "(unknown) (3)"]
+
+
 def test_the_names_of_rare_groups_do_not_overlap(labelled):
     query = labelled([f"type {number}" for number in range(47)], 5000)
     query.obs["sgt_label"] = query.obs["sgt_label"].where(np.arange(5000) < 47, "type 20")
     ax = pl.sankey(query, "sgt_reliability", show=False)
     boxes = [text.get_window_extent().padded(-0.5) for text in ax.texts]
-    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 50
+    assert [box.count_overlaps(boxes) for box in boxes] == [1] * 51
 
 
 @pytest.mark.parametrize("plot", [pl.confusion, pl.sankey])

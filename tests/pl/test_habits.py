@@ -56,7 +56,7 @@ def test_any_label_is_shown_as_it_is_and_within_the_figure(name, labelled, refer
 @pytest.mark.parametrize(("n_types", "n_lines"), [(3, 2), (13, 1), (47, 1)])
 def test_long_names_take_as_many_lines_as_they_have_room_for(labelled, n_types, n_lines):
     types = [f"{number}: CD45RA-positive effector memory T cell, differentiated" for number in range(n_types)]
-    ax = pl.confusion(labelled(types), "sgt_label", show=False)
+    ax = pl.confusion(labelled(types)[:55], "sgt_label", show=False)
     ax.figure.canvas.draw()
     assert [name.replace("\n", " ") for name in drawn.names(ax.xaxis)] == types
     for axis in (ax.xaxis, ax.yaxis):
@@ -88,7 +88,7 @@ def test_a_type_has_one_colour_in_every_plot_and_in_a_subset(labelled, reference
         drawn.legend(pl.reliability(subset, show=False)[0])[0][1],
         drawn.legend(pl.embedding(subset, reference_of(query), basis="umap", show=False)[1])[2][1],
         to_hex(pl.confidence(subset, show=False)[0].patches[0].get_facecolor()),
-        to_hex(pl.sankey(subset, "sgt_reliability", show=False).patches[-1].get_facecolor()),
+        to_hex(pl.sankey(subset, "sgt_reliability", show=False).containers[1][0].get_facecolor()),
         drawn.swatches(pl.confusion(subset, "sgt_reliability", show=False).xaxis)[0],
         drawn.swatches(pl.connectivity(subset, show=False)[0].xaxis)[2],
         drawn.swatches(pl.marker_peaks(subset, show=False).xaxis)[0],

@@ -10,7 +10,7 @@ import pandas as pd
 from ._columns import read_groups
 from ._compare import cross_table
 from ._figure import Canvas, panels, show_or_return
-from ._heatmap import color_strip, heatmap
+from ._heatmap import color_strip, draw_lines, heatmap
 from ._plotted import Plotted
 from ._text import SMALL_FONT_SIZE, describe, extent, name_columns, name_rows, with_counts
 
@@ -36,6 +36,8 @@ def confusion(
     """Plot how the cells of each group were labelled.
 
     A square's colour is its share of the row. With up to 20 rows and columns, its number of cells is written in it.
+    Cells that are `unknown` are counted in a last column, `(unknown)`, and not under their label, unless you have
+    named a new type for them.
 
     Parameters
     ----------
@@ -70,9 +72,10 @@ def confusion(
 def draw_confusion(canvas: Canvas, query: Plotted, groups: pd.Categorical, name: str) -> Axes:
     """Draw the table."""
     # A type that was never predicted keeps its column if a group has its name: that it is empty is the finding.
-    shown = {*query.labels.categories, *groups.categories.intersection(query.classes)}
-    columns = [label for label in dict.fromkeys([*query.classes, *query.labels.categories]) if label in shown]
-    table = cross_table(groups, query.labels.set_categories(columns))
+    shown = {*query.outcomes.categories, *groups.categories.intersection([*query.classes, *query.labels.categories])}
+    names = dict.fromkeys([*query.classes, *query.labels.categories, query.unknown_name])
+    columns = [label for label in names if label in shown]
+    table = cross_table(groups, query.outcomes.set_categories(columns))
     counts = table.to_numpy()
     shares = counts / counts.sum(axis=1, keepdims=True)
 
@@ -86,6 +89,8 @@ def draw_confusion(canvas: Canvas, query: Plotted, groups: pd.Categorical, name:
         describe(ax, x="Transferred label", y=str(name))
         color_strip(ax, "x", columns, query.colors)
         color_strip(ax, "y", table.index, query.colors)
+        if columns[-1] == query.unknown_name:
+            draw_lines(ax, columns=[len(columns) - 1])
         if written:
             for row, column in np.argwhere(counts):
                 color = "white" if shares[row, column] > 0.6 else "black"

@@ -39,11 +39,9 @@ def read_depths(query: Plotted, depth_key: str | None) -> Depths | None:
 
 
 def _of_counts(query: Plotted) -> pd.Series | None:
-    modality, params = query.modality, query.record["params"]
-    # The model may have been fitted on cells that had another layer than these.
-    layer = params.get("layer") if params.get("layer") in ["X", "raw", *modality.layers] else None
+    modality = query.modality
     try:
-        source = Query(read_side(modality, role="query", layer=layer))
+        source = Query(read_side(modality, role="query", layer=query.layer))
     except ValueError:  # Since the transfer, the counts were scaled or dropped.
         return None
 

@@ -33,8 +33,8 @@ def marker_peaks(
 ) -> Axes | None:
     """Plot the best marker peaks of each label, with their weight in every label.
 
-    The peaks are the first of :func:`scgraphtransfer.tl.marker_peaks`, but no counts are read. Up to 80 are named; of
-    more, only their labels are.
+    The peaks are the first of :func:`scgraphtransfer.tl.marker_peaks`. Up to 80 are named; of more, only their
+    labels are. No counts are read, unless you have changed which cells a label has.
 
     Parameters
     ----------
@@ -75,17 +75,16 @@ def marker_peaks(
 def best_markers(query: Plotted, n_peaks: int = N_PEAKS) -> dict[str, Integers]:
     """Find the rows of `var` with the highest weights, for each label that has cells and peaks of positive weight."""
     markers: dict[str, Integers] = {}
-    for label, weights in zip(query.classes, np.asarray(query.modality.varm[query.keys.peak_weights]).T, strict=True):
-        if label in query.labels.categories and (n_positive := np.count_nonzero(weights > 0)):
-            markers[label] = np.argsort(-weights, kind="stable")[: min(n_peaks, n_positive)]
+    for label, weights in query.peak_weights.items():
+        if n_positive := np.count_nonzero(weights > 0):
+            markers[label] = np.argsort(-weights.to_numpy(), kind="stable")[: min(n_peaks, n_positive)]
     return markers
 
 
 def draw_marker_peaks(canvas: Canvas, query: Plotted, markers: dict[str, Integers]) -> Axes:
     """Draw a row for each marker, and a column for each label that has some."""
     labels, rows = [*markers], np.concatenate([*markers.values()])
-    columns = [query.classes.index(label) for label in labels]
-    weights = np.asarray(query.modality.varm[query.keys.peak_weights])[rows][:, columns]
+    weights = query.peak_weights.loc[rows, labels].to_numpy()
     limit = np.abs(weights).max()
 
     sizes = np.array([len(peaks) for peaks in markers.values()])

@@ -6,11 +6,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from ..tl._labelled import Labelled
+from .._keys import RELIABILITY_COLORS
+from .._logging import warn
+from ..tl._labelled import Labelled, current_labels, is_unknown, label_codes, merged_classes
+from ..tl._marker_peaks import label_weights, stored_weights
 from ._colors import type_colors
 from ._columns import as_groups
+
+UNKNOWN = "(unknown)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +32,12 @@ class Plotted(Labelled):
         """The description of the run."""
         return self.cells.uns[self.keys.uns]
 
+    @property
+    def layer(self) -> str | None:
+        """The layer that the transfer was told to read, if these cells have it."""
+        layer = self.record["params"].get("layer")
+        return layer if layer in ["X", "raw", *self.modality.layers] else None
+
     @cached_property
     def classes(self) -> list[str]:
         """The reference's types, which name the columns of `obsm` and `varm` even after subsetting."""
@@ -34,7 +46,36 @@ class Plotted(Labelled):
     @cached_property
     def labels(self) -> pd.Categorical:
         """Each cell's label."""
-        return as_groups(self.cells.obs[self.keys.label])
+        return as_groups(pd.Series(current_labels(self.cells, self.keys)))
+
+    @cached_property
+    def outcomes(self) -> pd.Categorical:
+        """Each cell's label, or a last group for unknown cells, unless the user has named a new type for them."""
+        is_new = ~merged_classes(self.cells, self.keys).any(axis=1)
+        is_new[: len(self.classes)] = False
+        is_named = np.append(is_new, False)[label_codes(self.cells, self.keys)[0]]
+        names = self.labels.categories
+        codes = np.where(is_unknown(self.cells, self.keys) & ~is_named, len(names), self.labels.codes)
+        return pd.Categorical.from_codes(codes, [*names, self.unknown_name]).remove_unused_categories()
+
+    @cached_property
+    def unknown_name(self) -> str:
+        """The name of that group, which no type has."""
+        name = UNKNOWN
+        while name in self.classes or name in self.labels.categories:
+            name = f"({name})"
+        return name
+
+    @cached_property
+    def peak_weights(self) -> pd.DataFrame:
+        """Peaks by labels."""
+        names = label_codes(self.cells, self.keys)[1]
+        try:
+            weights = label_weights(self, self.layer)
+        except ValueError as error:
+            warn(f"Labels whose cells were changed get no marker peaks, as the counts could not be read. {error}")
+            weights = stored_weights(self)
+        return pd.DataFrame(weights, columns=map(str, names))
 
     @cached_property
     def reliability(self) -> pd.Categorical:
@@ -43,5 +84,5 @@ class Plotted(Labelled):
 
     @cached_property
     def colors(self) -> dict[str, str]:
-        """The colour of each type."""
-        return type_colors(self)
+        """The colour of each type, and of unknown cells."""
+        return type_colors(self) | {self.unknown_name: RELIABILITY_COLORS["unknown"]}

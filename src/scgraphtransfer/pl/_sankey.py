@@ -36,6 +36,9 @@ def sankey(
 ) -> Axes | None:
     """Plot ribbons from each group to the labels that its cells got. A ribbon is as thick as it has cells.
 
+    Cells that are `unknown` go to a last bar, `(unknown)`, and not to their label, unless you have named a new type
+    for them.
+
     Parameters
     ----------
     query
@@ -62,7 +65,7 @@ def sankey(
     >>> ax = sgt.pl.sankey(mouse, "cell_type", show=False)
     """
     plotted = Plotted.find(query, result_key, query_mod)
-    table = cross_table(read_groups(plotted, key, "key"), plotted.labels)
+    table = cross_table(read_groups(plotted, key, "key"), plotted.outcomes)
     return show_or_return(lambda canvas: _draw(canvas, plotted, table, key), show, ax)
 
 
