@@ -1,116 +1,152 @@
 """Fit the weights of confidence and novelty, and check them with each tissue left out."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import torch
-from sklearn.metrics import f1_score, roc_auc_score
 
-from scgraphtransfer._assess import ACCESSIBILITY, EXPRESSION, Calibration
+from scgraphtransfer._assess import ACCESSIBILITY, EXPRESSION, WITHOUT_GENES, Calibration
 from scgraphtransfer._assess._calibration import Reason, chance
-from scgraphtransfer._assess._verdict import MAX_NOVELTY, MIN_CONFIDENCE
+from scgraphtransfer._assess._verdict import MAX_NOVELTY, MIN_CONFIDENCE, known_ceiling
 
 from .calibration_trials import collect
 from .command import parser_for
+from .scoring import trust_scores
 
-TISSUES = {"pancreas": "pancreas", "cortex": "brain", "forebrain": "brain", "a549": "cell line"}
-"""By the first word of a task's name. The others are blood."""
+TISSUES = {"pbmc": "blood", "marrow": "blood", "stomach": "intestine"}
+TISSUES |= dict.fromkeys(("cortex", "osmfish", "hypothalamus"), "brain")
+"""Where the first word of a task's name is not its tissue."""
 
-NOT_NEW = ("activated T", "other immune")
-"""States of known types. They are scored as the benchmark says, but no weight is fitted to flag them."""
+NOT_NEW = ("activated T", "other immune", "doublet")
+"""They are scored as the benchmark says, but no weight is fitted to flag them as new."""
 
-TRIAL_WEIGHTS = {"plain": 1, "unknown": 1, "left out": 0.15, "one type": 0.3, "thinned": 0.4, "few cells": 0.3}
-TRIAL_WEIGHTS |= {"deepened": 0.3, "shuffled": 0.5, "other tissue": 0.5}
+TRIAL_WEIGHTS = pd.DataFrame(
+    {
+        "plain": (1.5, 2),
+        "left out": (1, 0.15),
+        "other tissue": (1, 0),
+        "deepened": (1, 0.4),
+        **dict.fromkeys(("by a model", "sorted batches", "one type", "one type by a model"), (0.5, 0.35)),
+        **dict.fromkeys(("new batch", "new type alone", "new type by a model"), (0.3, 0)),
+        **dict.fromkeys(("few cells", "three reference cells", "thinned"), (0.3, 0.35)),
+        "smoothed": (0.15, 0.4),
+        "shuffled": (0, 0.5),
+        "doublets": (0, 0.7),
+    },
+    index=["new", "wrong"],
+).T
+"""How much a trial of each kind counts in either fit, whatever its size."""
 
-NOVELTY_TRIAL_WEIGHTS = {"one type": 0.5, "other tissue": 0.5, "deepened": 4}
-"""Few trials are as deep as users' cells are, so those count more."""
-
-NEW_SHARE = 0.25
+NEW_SHARE = 0.29
 """The share of new cells that novelty assumes."""
 
-PENALTY = 2e-4
+FITTED_CELLS = 300
+"""Of each trial's new cells, and of its others."""
+
+PENALTY = 5e-4
 """On the squared weights of standardised signs."""
 
 
-def fit_reasons(reasons: list[Reason], cells: pd.DataFrame) -> list[Reason]:
-    """Fit each cell's `outcome`, which is true if no reason holds, and else by `luck`."""
-    signs = [torch.tensor(cells.assign(bias=1.0)[[*reason]].to_numpy(float)) for reason in reasons]
+def fit_reasons(reasons: tuple[Reason, ...], cells: pd.DataFrame) -> tuple[Reason, ...]:
+    """Fit each cell's `outcome`, which is true if any reason holds."""
+    cells = cells[cells["weight"] > 0].assign(bias=1.0)
+    signs = [torch.tensor(cells[[*reason]].to_numpy(float)) for reason in reasons]
     fitted = [torch.tensor([*reason.values()], dtype=torch.float64, requires_grad=True) for reason in reasons]
-    outcome, luck, weights = (torch.tensor(cells[name].to_numpy(float)) for name in ("outcome", "luck", "weight"))
-    optimiser = torch.optim.LBFGS(fitted, max_iter=200, line_search_fn="strong_wolfe")
+    outcome, weights = (torch.tensor(cells[name].to_numpy(float)) for name in ("outcome", "weight"))
+    spreads = [values.std(0) for values in signs]
+    optimiser = torch.optim.LBFGS(fitted, max_iter=300, line_search_fn="strong_wolfe")
 
     def loss() -> torch.Tensor:
         optimiser.zero_grad()
         none = torch.stack([(-values @ own).sigmoid() for values, own in zip(signs, fitted, strict=True)]).prod(0)
-        expected = 0.002 + 0.996 * (none + (1 - none) * luck)
-        total = torch.nn.functional.binary_cross_entropy(expected, outcome, weights / weights.mean())
-        total += PENALTY * sum((own * values.std(0)).square().sum() for values, own in zip(signs, fitted, strict=True))
+        total = torch.nn.functional.binary_cross_entropy(0.995 - 0.99 * none, outcome, weights / weights.mean())
+        total += PENALTY * sum((own * spread).square().sum() for spread, own in zip(spreads, fitted, strict=True))
         total.backward()
         return total
 
     optimiser.step(loss)
-    return [
+    return tuple(
         dict(zip(old, own.detach().numpy().round(2).tolist(), strict=True))
         for old, own in zip(reasons, fitted, strict=True)
-    ]
+    )
 
 
 def fit(start: Calibration, cells: pd.DataFrame) -> Calibration:
-    """Fit the signs that `start` uses. A trial counts the same whatever its size."""
-    usable = cells[(cells["kind"] != "shuffled") & ~(cells["new"] & cells["truth"].isin(NOT_NEW))]
-    sizes = usable.groupby(["trial", "new"])["new"].transform("size")
-    weights = np.where(usable["new"], NEW_SHARE / sizes.clip(lower=60), (1 - NEW_SHARE) / sizes.clip(lower=200))
-    weights *= usable["kind"].map(NOVELTY_TRIAL_WEIGHTS).fillna(1).to_numpy()
-    new = fit_reasons([*start.new], usable.assign(outcome=~usable["new"], luck=0, weight=weights))
+    """Fit the signs that `start` uses."""
 
-    usable = cells[~cells["new"] | (cells["kind"] == "other tissue")]
-    weights = usable["kind"].map(TRIAL_WEIGHTS) / usable.groupby("trial")["new"].transform("size").clip(lower=200)
-    usable = usable.assign(outcome=usable["right"], luck=1 / usable["n_types"], weight=weights)
-    *failed, confused = fit_reasons([*start.failed, start.confused], usable)
-    return replace(start, new=tuple(new), failed=tuple(failed), confused=confused)
+    def weighed(cells: pd.DataFrame, purpose: str, fewest: int) -> pd.DataFrame:
+        cells = cells.groupby(["trial", "new"]).head(FITTED_CELLS)
+        sizes = cells.groupby(["trial", "new"])["new"].transform("size")
+        return cells.assign(weight=cells["kind"].map(TRIAL_WEIGHTS[purpose]) / sizes.clip(lower=fewest))
+
+    usable = weighed(cells[~(cells["new"] & cells["truth"].isin(NOT_NEW))], "new", 30)
+    usable["weight"] *= np.where(usable["new"], NEW_SHARE, 1 - NEW_SHARE)
+    new = fit_reasons(start.new, usable.assign(outcome=usable["new"]))
+    usable = weighed(cells[~cells["new"] | (cells["truth"] == "doublet")].assign(new=False), "wrong", 100)
+    return Calibration(new, fit_reasons(start.wrong, usable.assign(outcome=~usable["right"])))
 
 
 def apply(calibration: Calibration, cells: pd.DataFrame) -> pd.DataFrame:
-    """Add the confidence and the novelty of each cell."""
-    lead = 1 - chance((*calibration.failed, calibration.confused), cells)
-    return cells.assign(confidence=lead + (1 - lead) / cells["n_types"], novelty=chance(calibration.new, cells))
+    """Add each cell's confidence, novelty and reliability."""
+    novelty = chance(calibration.new, cells)
+    top = np.maximum(1 - chance(calibration.wrong, cells), 1 / cells["n_types"])
+    confidence = np.minimum(top, known_ceiling(novelty))
+    reliability = np.select(
+        [novelty > MAX_NOVELTY, confidence >= MIN_CONFIDENCE], ["unknown", "confident"], "ambiguous"
+    )
+    return cells.assign(confidence=confidence, novelty=novelty, reliability=reliability)
 
 
-def score(cells: pd.DataFrame) -> pd.Series:
-    """Score one trial."""
-    unknown = cells["novelty"] > MAX_NOVELTY
-    confident = (cells["confidence"] >= MIN_CONFIDENCE) & ~unknown
-    known = ~cells["new"] | cells["new"].all()
-    gaps = (cells["right"] - cells["confidence"])[known].groupby((10 * cells["confidence"]).astype(int)).sum()
+def check(start: Calibration, cells: pd.DataFrame) -> tuple[dict[str, Calibration], pd.DataFrame]:
+    """Fit on all trials, and without each tissue. Score each trial by the first, and by the fit without its own."""
+    tissue = cells["task"].str.split("_").str[0].replace(TISSUES)
+    fits = {"all": fit(start, cells)} | {name: fit(start, cells[tissue != name]) for name in tissue.unique()}
+    apart = pd.concat([apply(fits[name], part) for name, part in cells.groupby(tissue)])
+    tables = {"all tissues": apply(fits["all"], cells), "other tissues": apart}
+    keys = ["kind", "folder", "group", "task", "trial"]
     scores = {
-        "calibration_error": gaps.abs().sum() / known.sum(),
-        "confident": confident[known].mean(),
-        "confident_and_wrong": (confident & ~cells["right"])[known].mean(),
-        "unknown": unknown[known].mean(),
+        name: pd.DataFrame(
+            [dict(zip(keys, key, strict=True)) | trust_scores(part) for key, part in table.groupby(keys)]
+        )
+        for name, table in tables.items()
     }
-    if cells["kind"].iloc[0] in ("unknown", "left out"):
-        scores |= {"auroc": roc_auc_score(cells["new"], cells["novelty"]), "f1": f1_score(cells["new"], unknown)}
-    return pd.Series(scores).reindex([*dict.fromkeys([*scores, "auroc", "f1"])])
+    return fits, pd.concat(scores, names=["fitted on"]).reset_index(0)
 
 
-def check(start: Calibration, cells: pd.DataFrame) -> tuple[Calibration, pd.DataFrame]:
-    """Fit on all trials. Also score each trial with those weights, and with those from the other tissues alone."""
-    tissue = cells["task"].str.split("_").str[0].map(TISSUES).fillna("blood")
-    fitted = fit(start, cells)
-    apart = pd.concat([apply(fit(start, cells[tissue != name]), part) for name, part in cells.groupby(tissue)])
-    tables = {"all tissues": apply(fitted, cells), "other tissues": apart}
-    scores = {name: table.groupby(["kind", "trial"])[[*table]].apply(score) for name, table in tables.items()}
-    return fitted, pd.concat(scores, names=["fitted on"])
+def weight_ranges(fits: dict[str, Calibration]) -> pd.DataFrame:
+    """Set each weight beside its lowest and highest value with a tissue left out."""
+    weights = pd.DataFrame(
+        {
+            (purpose, number, sign): weight
+            for purpose, reasons in vars(calibration).items()
+            for number, reason in enumerate(reasons)
+            for sign, weight in reason.items()
+        }
+        for calibration in fits.values()
+    )
+    return pd.DataFrame({"weight": weights.iloc[0], "lowest": weights[1:].min(), "highest": weights[1:].max()})
 
 
-def main() -> None:
-    """Run the command."""
-    cells = collect(parser_for("benchmarks.calibrate", __doc__).parse_args().folder)
+def report(cells: pd.DataFrame) -> None:
+    """Print the weights, and the scores."""
+    parts = []
     for name, start, is_atac in (("EXPRESSION", EXPRESSION, False), ("ACCESSIBILITY", ACCESSIBILITY, True)):
-        fitted, scores = check(start, cells[cells["atac"] == is_atac])
-        print(f"{name} = {fitted}\n\n{scores.groupby(['kind', 'fitted on']).mean().round(3).to_string()}\n")
+        fits, scores = check(start, cells[cells["atac"] == is_atac])
+        parts.append(scores.assign(atac=is_atac))
+        print(f"{name} = {fits['all']}\n\n{weight_ranges(fits).to_string()}\n", flush=True)
+    print(f"WITHOUT_GENES = {fit(WITHOUT_GENES, cells)}\n")
+    scores = pd.concat(parts).drop(columns="trial")
+    given = scores[scores["folder"] != "made"].replace({"group": {"rna": "rna and atac", "atac": "rna and atac"}})
+    left_out = given[given["kind"] == "left out"]
+    for table, keys in (
+        (given[given["kind"] == "plain"], ["folder", "group"]),
+        (left_out, ["kind"]),
+        (left_out, ["kind", "atac"]),
+        (scores[scores["folder"] == "made"], ["atac", "kind"]),
+        (given[(given["kind"] == "plain") & (given["folder"] == "tissues")], ["task"]),
+    ):
+        means = table.groupby([*keys, "fitted on"])[[*scores.select_dtypes(float)]].mean()
+        print(f"{means.round(3).to_string(na_rep='-')}\n")
 
 
 if __name__ == "__main__":
-    main()
+    report(collect(parser_for("benchmarks.calibrate", __doc__).parse_args().folder))

@@ -8,9 +8,12 @@ from pathlib import Path
 import anndata as ad
 import numpy as np
 import pandas as pd
+import scanpy as sc
 from scipy.sparse import csr_matrix
+from sklearn.decomposition import TruncatedSVD
+from sklearn.neighbors import kneighbors_graph
 
-from .tasks import Task, load_task
+from .tasks import Task, find_task
 
 CROSSED = {
     "pbmc_stimulated_to_3k": ("pbmc_3k_to_stimulated:query", "pbmc_3k_to_stimulated:reference"),
@@ -33,12 +36,16 @@ OTHER_TISSUES = {
     "cortex_to_blood_atac": ("cortex_atac:reference", "blood_atac_small:query"),
     "pbmc_to_forebrain_atac": ("blood_atac:reference", "forebrain_atac:query"),
     "pancreas_to_cortex_atac": ("pancreas_mouse_to_human:reference", "cortex_atac_small:query"),
+    "gastrula_to_pbmc": ("gastrula_halves:reference", "pbmc_12k_to_3k:query"),
+    "muscularis_to_pancreas": ("muscularis_ko_to_wt:reference", "pancreas_human_to_mouse:query"),
+    "kidney_to_hypothalamus": ("kidney_nuclei_to_cells:reference", "hypothalamus_merfish:query"),
+    "liver_to_kidney": ("liver_fetal_stages:reference", "kidney_cells_to_nuclei:query"),
 }
 
 MAX_POOL = 200
 """Cells that are summed into one."""
 
-_load = cache(load_task)
+_load = cache(find_task)
 
 
 def crossed(folder: Path, name: str) -> Task:
@@ -77,6 +84,14 @@ def types_of(task: Task, at_least: float) -> Iterator[str]:
     yield from sizes.index[sizes >= at_least]
 
 
+def commonest_types(task: Task) -> list[str]:
+    """List the three commonest known types of 20 cells and 2% to 60% of the query, if the reference can spare one."""
+    if task.group not in ("rna", "atac") or task.reference.obs["cell_type"].nunique() < 3:
+        return []
+    n_cells = len(task.truth)
+    return [label for label in types_of(task, max(20, 0.02 * n_cells)) if (task.truth == label).mean() <= 0.6][:3]
+
+
 def without_type(task: Task, label: str) -> Task:
     """Remove a type from the reference."""
     return replace(task, reference=task.reference[task.reference.obs["cell_type"] != label].copy())
@@ -84,7 +99,7 @@ def without_type(task: Task, label: str) -> Task:
 
 def only_type(task: Task, label: str) -> Task:
     """Keep one type in the query."""
-    return _take(task, np.flatnonzero(task.truth == label))
+    return take(task, np.flatnonzero(task.truth == label))
 
 
 def mostly_type(task: Task, label: str, share: float, seed: int = 0) -> Task:
@@ -92,7 +107,7 @@ def mostly_type(task: Task, label: str, share: float, seed: int = 0) -> Task:
     rng, is_type = np.random.default_rng(seed), (task.truth == label).to_numpy()
     ours, others = rng.permutation(np.flatnonzero(is_type)), rng.permutation(np.flatnonzero(~is_type))
     others = others[: int(len(ours) * (1 - share) / share)]
-    return _take(task, np.sort([*ours[: round(len(others) * share / (1 - share))], *others]))
+    return take(task, np.sort([*ours[: round(len(others) * share / (1 - share))], *others]))
 
 
 def own_peaks(task: Task, share: float) -> Task:
@@ -103,7 +118,7 @@ def own_peaks(task: Task, share: float) -> Task:
 
 def few_cells(task: Task, n_cells: int, seed: int = 0) -> Task:
     """Keep a random part of the query."""
-    return _take(task, np.sort(np.random.default_rng(seed).permutation(task.query.n_obs)[:n_cells]))
+    return take(task, np.sort(np.random.default_rng(seed).permutation(task.query.n_obs)[:n_cells]))
 
 
 def thinned(task: Task, depth: float) -> Task:
@@ -125,7 +140,7 @@ def pooled(task: Task, size: int) -> Task:
     order = np.random.default_rng(0).permutation(task.query.n_obs)
     by_type = [order[task.truth.to_numpy()[order] == label] for label in task.truth.unique()]
     members = np.concatenate([cells[: len(cells) // size * size] for cells in by_type]).reshape(-1, size)
-    first = _take(task, members[:, 0])
+    first = take(task, members[:, 0])
     first.query.X = sum(csr_matrix(task.query.X)[cells] for cells in members.T)
     return first
 
@@ -193,6 +208,28 @@ def with_droplets(task: Task, seed: int) -> Task:
     return joined(task, ad.AnnData(counts, var=task.query.var))
 
 
+def with_doublets(task: Task, share: float) -> Task:
+    """Add this share of sums of two cells of different types, whose truth is "doublet"."""
+    pairs, truth = (
+        np.random.default_rng(0).integers(task.query.n_obs, size=(2, task.query.n_obs)),
+        task.truth.to_numpy(),
+    )
+    first, second = pairs[:, truth[pairs[0]] != truth[pairs[1]]][:, : int(share * len(truth))]
+    both = joined(task, ad.AnnData(task.query.X[first] + task.query.X[second], var=task.query.var))
+    return replace(both, truth=both.truth.replace("not scored", "doublet"))
+
+
+def smoothed(task: Task) -> Task:
+    """Replace the query's counts by log values that were twice averaged over 15 neighbours."""
+    query = task.query.copy()
+    query.X = csr_matrix(query.X, dtype=np.float32)
+    sc.pp.normalize_total(query, target_sum=1e4)
+    sc.pp.log1p(query)
+    graph = kneighbors_graph(TruncatedSVD(20, random_state=0).fit_transform(query.X), 15, include_self=True) / 15
+    query.X = (graph @ (graph @ query.X)).astype(np.float32)
+    return replace(task, query=query)
+
+
 def joined(task: Task, other: ad.AnnData) -> Task:
     """Append cells that are not scored to the query, on the genes that both have. `obs["study"]` tells them apart."""
     parts = [ad.AnnData(part.X, var=part.var[[]]) for part in (task.query, other)]
@@ -200,5 +237,6 @@ def joined(task: Task, other: ad.AnnData) -> Task:
     return replace(task, query=query, truth=pd.Series([*task.truth, *["not scored"] * other.n_obs], query.obs_names))
 
 
-def _take(task: Task, cells: np.ndarray) -> Task:
+def take(task: Task, cells: np.ndarray) -> Task:
+    """Select cells of the query."""
     return replace(task, query=task.query[cells].copy(), truth=task.truth.iloc[cells])

@@ -71,6 +71,11 @@ class Keys:
         return f"{self.uns}_anchors"
 
     @property
+    def markers(self) -> str:
+        """In `obsm`: cells by the types' marker genes, and a last column that is 0 for the cells not read."""
+        return f"{self.uns}_markers"
+
+    @property
     def connectivities(self) -> str:
         """In `obsp`: the query's cell graph."""
         return f"{self.uns}_connectivities"
@@ -116,7 +121,15 @@ class Keys:
         columns += [self.modalities_agree, self.cluster, self.cnv_score]
         return {
             "obs": columns,
-            "obsm": [self.probabilities, self.embedding, self.density, self.weight, self.anchors, self.cnv],
+            "obsm": [
+                self.probabilities,
+                self.embedding,
+                self.density,
+                self.weight,
+                self.anchors,
+                self.markers,
+                self.cnv,
+            ],
             "obsp": [self.connectivities],
             "varm": [self.peak_weights],
             "uns": [self.uns, self.cnv, *map(self.colors, columns)],

@@ -10,14 +10,14 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from ._align import Aligned, rows_by_batch
+from ._align import Aligned
 from ._assess import Floats, Prediction, Verdict, doubt, peak_weights
 from ._digest import digest
 from ._fit import Fitted, Plan, fit_tuned, run_published
 from ._graph import cell_graph, most_neighbors
 from ._logging import logger, warn
-from ._match import Integers
-from ._model import label_query, of_a_multiome, of_one_modality, to_device
+from ._match import Integers, merging
+from ._model import Findings, label_query, of_a_multiome, of_one_modality, to_device
 from ._public_model import Model
 from ._read import Container, Query
 from ._runtime import Runtime
@@ -30,8 +30,6 @@ _FIT_ANEW = (
     "This sample is shifted from the one that the model was fitted on. The model is of format 1, and holds no gene "
     "profiles with which to tell that from a change of cell types. Fit a new one with `sgt.tl.fit`."
 )
-
-_PERHAPS_ACTIVITY = " If the values are gene activity from ATAC, pass `query_kind='activity'`."
 
 _LIBRARIES = ("scgraphtransfer", "anndata", "numpy", "torch")
 
@@ -58,23 +56,26 @@ def apply_model(
 ) -> Result:
     """Label every cell of a query. If fitting has just `aligned` its batches, that is not repeated."""
     branches = to_device(model, runtime.device)._branches
-    found, graphs, doubts, weights = [], [], [], None
+    found, graphs, doubts, weights, markers = [], [], [], None, None
     for index, branch in enumerate(branches):
         query = queries[branch.modality].as_accessibility() if branch.encoder.spectral else queries[branch.modality]
         raw, batches = label_query(branch, query, runtime, aligned[index] if aligned else None)
         k = min(branch.neighbors.k, most_neighbors(query.n_cells))
         graphs.append(cell_graph(runtime.tensor(raw.position), k))
-        rows = rows_by_batch(query.batches, len(batches))
-        signs = branch.signs(raw, graphs[-1], [*zip(rows, batches, strict=True)])
-        found.append(branch.calibration(raw, signs))
+        findings = Findings.of(branch, query, raw, graphs[-1], batches, runtime)
+        found.append(branch.calibration(raw, findings.signs))
+        if findings.markers and (markers is None or not (query.has_peaks and container.is_multiome)):
+            panel, values = findings.markers
+            markers = panel, merging(container.rows(branch.modality), container.target.n_obs).T.tocsr() @ values
         if branch.encoder.spectral and query.embedding is not None:  # Labels rest on both, but the graph is the user's.
             graphs[-1] = cell_graph(runtime.tensor(query.embedding), k)
         if query.has_peaks and weights is None:
             weights = _peak_weights(query, raw, runtime)
         if branch.lacks_markers and any(batch.is_shifted for batch in batches):
             warn(_FIT_ANEW)
-        if message := doubt(found[-1], signs, branch.calibration, rows):
-            message += _PERHAPS_ACTIVITY if len(queries) == 1 and query.kind == "expression" else ""
+        if message := doubt(
+            found[-1], findings.batches, may_be_activity=len(queries) == 1 and query.kind == "expression"
+        ):
             doubts.append(message if len(branches) == 1 else f"{message} (This concerns {branch.name}.)")
             warn(doubts[-1])
     by_modality = [
@@ -90,9 +91,8 @@ def apply_model(
     nodes = np.concatenate([branch.anchor_labels.cpu().numpy() for branch in branches])
     diagnostics = _diagnostics(prediction, verdict, branches[0].reference_sizes.cpu().numpy(), nodes, doubts)
     record = _record(model, queries, diagnostics, runtime)
-    return Result(
-        model.classes, model.colors, prediction, verdict, graph, agree, weights, queries[-1].side.columns, record
-    )
+    columns = queries[-1].side.columns
+    return Result(model.classes, model.colors, prediction, verdict, graph, agree, weights, columns, record, markers)
 
 
 @torch.no_grad()

@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from mudata import MuData
 
     from ._assess import Prediction, Verdict
+    from ._markers import Panel
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,8 @@ class Result:
     peak_columns: Integers | None
     """The columns of the query that `peak_weights` are of, or None if they came from `.raw`."""
     record: dict[str, Any]
+    markers: tuple[Panel, csr_array] | None = None
+    """The types' markers in the reference, and in the query's cells."""
 
 
 def check_writable(query: Container, key_added: str) -> None:
@@ -77,18 +80,21 @@ def write_query(query: Container, result: Result, keys: Keys) -> None:
     columns = _columns(result, keys)
     colors = dict.fromkeys((keys.label, keys.confident_label), result.colors)
     colors[keys.reliability] = list(RELIABILITY_COLORS.values())
+    record = result.record | ({"markers": deepcopy(vars(result.markers[0]))} if result.markers else {})
     with quietly():
         _remove_results(query, keys)
         target.obsm[keys.probabilities] = prediction.probabilities
         _set(target.obs, columns)
         _set(
             target.uns,
-            {keys.uns: result.record} | {keys.colors(name): value and list(value) for name, value in colors.items()},
+            {keys.uns: record} | {keys.colors(name): value and list(value) for name, value in colors.items()},
         )
         target.obsm[keys.embedding] = prediction.embedding
         target.obsm[keys.density] = prediction.density
         target.obsm[keys.weight] = prediction.weight
         target.obsm[keys.anchors] = prediction.anchors.astype(np.int32)
+        if result.markers:
+            target.obsm[keys.markers] = csr_matrix(result.markers[1])
         target.obsp[keys.connectivities] = csr_matrix(result.cell_graph)
 
         peaks, weights = query.modalities[-1], None

@@ -12,6 +12,9 @@ from ._signs import Signs
 Reason = dict[str, float]
 """The weights of some signs, and a `bias`, in a logistic function."""
 
+RIVAL_POWERS = (0.5, 0.75)
+"""If a label is wrong, another type is right in proportion to its probability and its share, to these powers."""
+
 
 @dataclass(frozen=True)
 class Calibration:
@@ -19,17 +22,17 @@ class Calibration:
 
     new: tuple[Reason, ...]
     """Any of these makes a cell new."""
-    failed: tuple[Reason, ...]
-    """Any of these means that the sample as a whole is misaligned."""
-    confused: Reason
-    """In an aligned sample, the cell is mistaken for another type."""
+    wrong: tuple[Reason, ...]
+    """Any of these makes the label of a cell that is not new wrong."""
 
     def __call__(self, prediction: Prediction, signs: Signs) -> Prediction:
-        """Set each cell's novelty, and make its top probability the chance that its label is right."""
-        probabilities, counted = prediction.probabilities, prediction.depth > 0
-        right = counted * (1 - chance((*self.failed, self.confused), signs))
+        """Set each cell's novelty, and make its top probability the chance that its label is right if it is not new."""
+        raw, counted = prediction.probabilities, prediction.depth > 0
+        shares = raw.sum(0, where=counted[:, None]) / max(int(counted.sum()), 1)
+        rivals = (raw + 1e-7) ** RIVAL_POWERS[0] * (shares + 1e-3) ** RIVAL_POWERS[1]
+        probabilities = with_top(rivals, raw.argmax(1), counted * (1 - chance(self.wrong, signs)))
         novelty = (counted * chance(self.new, signs)).astype(np.float32)
-        return replace(prediction, probabilities=with_lead(probabilities, right), novelty=novelty)
+        return replace(prediction, probabilities=probabilities, novelty=novelty)
 
 
 def chance(reasons: tuple[Reason, ...], signs: Signs) -> Floats:
@@ -40,39 +43,80 @@ def chance(reasons: tuple[Reason, ...], signs: Signs) -> Floats:
     return np.asarray(1 - math.prod(expit(-score) for score in scores))
 
 
-def with_lead(probabilities: Floats, right: Floats) -> Floats:
-    """Move rows toward certainty or toward a guess, which keeps their order, until they lead a guess by `right`."""
-    n_types, labels = probabilities.shape[1], probabilities.argmax(1)
-    lead = ((probabilities.max(1) - 1 / n_types) / (1 - 1 / n_types)).clip(1e-6, 1 - 1e-6)
-    right = right.clip(min=1e-4)
-    kept = np.minimum(right / lead, (1 - right) / (1 - lead)).astype(np.float32)
-    moved = kept[:, None] * probabilities + np.where(right < lead, (1 - kept) / n_types, 0)[:, None]
-    moved[np.arange(len(labels)), labels] += np.where(right < lead, 0, 1 - kept)
-    return moved
+def with_top(weights: np.ndarray, labels: np.ndarray, top: Floats) -> Floats:
+    """Give each label the probability `top`, and the other types the rest by their `weights`, but each less than that.
+
+    No label can have less than a guess.
+    """
+    rows, n_types = np.arange(len(labels)), weights.shape[1]
+    top = top.clip(min=1.001 / n_types).astype(np.float32)[:, None]
+    found = weights.astype(np.float32).clip(min=1e-20)
+    found[rows, labels] = 0
+    found *= (1 - top) / found.sum(1, keepdims=True)
+    cap = 0.9995 * top
+    while len(rows := rows[(found[rows] > cap[rows]).any(1)]):
+        full = found[rows] >= cap[rows]
+        free = np.where(full, 0, found[rows])
+        left = 1 - top[rows] - cap[rows] * full.sum(1, keepdims=True)
+        found[rows] = np.where(full, cap[rows], free * left.clip(min=0) / free.sum(1, keepdims=True).clip(min=1e-30))
+    np.put_along_axis(found, labels[:, None], top, 1)
+    return found
 
 
 EXPRESSION = Calibration(
     new=(
-        {"bias": -9.69, "faintness": 12.87, "disagreement": -1.12, "anchors": -0.59},
-        {"bias": -4.97, "split": 2.85, "separation": 3.95, "reference_share": -0.96},
-        {"bias": 3.04, "sample_misfit": 1.94, "sample_retention": -19.55, "sample_depth": 1.07},
+        # It lacks markers that the best-fitting cells keep.
+        {"bias": -3.4, "markers_kept": -12.3, "split": 1.4},
+        # In clear data, it differs in some genes from its type, and from other cells with its label.
+        {
+            "bias": -12.2,
+            "residual": 2.5,
+            "gained": 2.1,
+            "lost": 3.0,
+            "excess_share": 1.6,
+            "separation": 1.2,
+            "sample_depth": 1.2,
+        },
+        # It does not look like its type by any standard.
+        {"bias": 4.0, "weakest_markers": -6.6, "direction": -1.5, "sample_retention": -3.3},
     ),
-    failed=({"bias": 14.12, "sample_retention": -23.85}, {"bias": 0.95, "sample_misfit": 6.93, "structure": -8.16}),
-    confused={"bias": 1.0, "certainty": -0.38, "disagreement": 0.55},
+    wrong=(
+        {
+            "bias": 2.24,
+            "certainty": -0.22,
+            "anchor_vote": -0.25,
+            "disagreement": 0.37,
+            "marker_lead": -0.35,
+            "own_markers": -2.97,
+        },
+        # It is a doublet.
+        {"bias": -6.04, "lean": 0.83, "excess_depth": 0.94},
+    ),
 )
 
 ACCESSIBILITY = Calibration(
     new=(
-        {
-            "bias": -2.27,
-            "excess_misfit": 0.8,
-            "anchors": -1.4,
-            "separation": 0.88,
-            "sample_depth": -0.52,
-            "reference_share": -0.59,
-        },
-        {"bias": -2.42, "sample_misfit": 2.99, "sample_depth": 0.34, "separation": 0.5},
+        {"bias": -2.15, "anchors": -1.06, "faintness": 3.12, "lost": 6.35, "sample_markers": -4.06},
+        {"bias": -7.0, "excess_share": 3.0, "gained": 0.93, "distance": 3.8},
     ),
-    failed=({"bias": 5.99, "sample_misfit": 5.0},),
-    confused={"bias": 3.03, "certainty": -0.37, "misfit": 0.24, "sample_retention": -3.04, "faintness": 2.87},
+    wrong=(
+        {
+            "bias": 5.6,
+            "certainty": -0.37,
+            "faintness": 0.73,
+            "sample_retention": -3.14,
+            "sample_misfit": 0.93,
+            "purity": -2.12,
+        },
+    ),
 )
+
+WITHOUT_GENES = Calibration(
+    new=(
+        {"bias": -2.0, "faintness": 3.0, "anchors": -1.0, "excess_share": 0.5},
+        {"bias": -4.0, "split": 2.0, "separation": 1.0},
+        {"bias": 2.0, "sample_misfit": 1.0, "sample_retention": -5.0},
+    ),
+    wrong=({"bias": 4.0, "certainty": -0.3, "disagreement": 0.3, "sample_retention": -3.0, "sample_misfit": 0.5},),
+)
+"""For a model of format 1, which holds no profiles."""

@@ -3,10 +3,8 @@
 import numpy as np
 
 from .._match import Integers
-from ._calibration import Calibration, chance
 from ._prediction import Prediction
-from ._signs import Signs
-from ._verdict import MAX_NOVELTY, MIN_CONFIDENCE
+from ._verdict import Verdict
 
 FEW_COUNTS = 30
 """A failure is put down to depth if the median cell has fewer counts than this in the shared features..."""
@@ -14,14 +12,16 @@ FEW_COUNTS = 30
 FEW_CELLS = 50
 """...and else to size if the query has fewer cells than this."""
 
-MAX_UNKNOWN_SHARE = 0.75
-"""With more new cells than this, too few known ones are left to measure the others against."""
+MIN_LEAD = 0.3
+"""A batch has failed if its mean confidence is less than this share of the way from a guess to certainty."""
 
 
-def doubt(prediction: Prediction, signs: Signs, calibration: Calibration, batches: list[Integers]) -> str | None:
-    """Describe what is wrong, if a batch is likely enough to be misaligned that none of its cells can be confident."""
-    failed, unknown = chance(calibration.failed, signs) > 1 - MIN_CONFIDENCE, prediction.novelty > MAX_NOVELTY
-    bad = [rows for rows in batches if failed[rows].any() or unknown[rows].mean() > MAX_UNKNOWN_SHARE]
+def doubt(prediction: Prediction, batches: list[Integers], *, may_be_activity: bool = False) -> str | None:
+    """Describe what is wrong, if the labels of a batch are little better than guesses. It changes no cell's result."""
+    guess = 1 / prediction.probabilities.shape[1]
+    lead = (Verdict.calibrated(prediction).confidence - guess) / (1 - guess)
+    # Weighed by their counts, the cells of a raw matrix are not outvoted by its empty droplets.
+    bad = [rows for rows in batches if np.average(lead[rows], weights=prediction.depth[rows] + 1e-9) < MIN_LEAD]
     if not bad:
         return None
     rows = np.concatenate(bad)
@@ -32,6 +32,8 @@ def doubt(prediction: Prediction, signs: Signs, calibration: Calibration, batche
         advice[:0] = found, "Remove empty droplets, and pass all genes or peaks rather than a selection."
     elif len(rows) < FEW_CELLS:
         advice.insert(0, f"It has only {len(rows)} cells, which may be too few.")
+    if may_be_activity:
+        advice.append("If the values are gene activity from ATAC, pass `query_kind='activity'`.")
     where = "" if len(bad) == len(batches) else f" in {len(bad)} of {len(batches)} batches ({len(rows):,} cells)"
     problem = f"The transfer is in doubt{where}: the query fits the reference poorly, so few labels are confident."
     return " ".join([problem, *advice])

@@ -27,6 +27,8 @@ class Prediction:
     weight: Floats
     anchors: Floats
     depth: Floats
+    marker_lead: Floats
+    """How much better the cell fits its type's markers than any other's, or 0 where there are none."""
 
     @classmethod
     def from_tensors(cls, **fields: Tensor) -> Self:

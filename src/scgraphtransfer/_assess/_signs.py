@@ -1,19 +1,22 @@
 """The signs that a label is wrong, or that a cell is of a new type."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import numpy as np
 from scipy.sparse import csr_array, eye_array
 
 from .._align import Batch
 from .._linalg import row_sums, with_values
 from .._match import Integers, merging
+from ._comparison import GOOD_FIT, Comparison
+from ._groups import Groups, divide
 from ._prediction import Floats, Prediction
+from ._profiles import Profiles
 from ._yardstick import Yardstick
 
 Signs = dict[str, Floats]
 """A value for each cell. Some are the same throughout a batch."""
-
-BASELINE = 0.25
-"""Cells are compared with this quantile of the best-fitting ones, so that up to three quarters may be new."""
 
 SMALL_BATCH = 100
 """A batch of this many cells takes half of its depth and separation from the whole query, as its own are noisy."""
@@ -21,83 +24,159 @@ SMALL_BATCH = 100
 CORE_POWER = 3
 """A type's core is the mean of its cells, weighted by their misfit to minus this power."""
 
+SORTED_REST = 0.25
+"""A label that leaves less than this share to the others looks sorted, and so its own share says less and less."""
 
-def read_signs(
-    prediction: Prediction,
-    graph: csr_array,
-    yardstick: Yardstick,
-    batches: list[tuple[Integers, Batch]],
-    sizes: Integers,
-    *,
-    smooth: bool,
-) -> Signs:
-    """Measure the rows of each batch against the reference, which has `sizes` cells of each type.
+LEAN_CELLS = (5, 1000)
+"""A doublet's two types each need more cells than the first, and about the second are used to place them."""
 
-    One cell is too noisy to tell, so most signs are of its neighbourhood in `graph`. With `smooth`, so is its place.
-    A cell is judged where it was before its batch was removed, as that would hide a misfit. Bounds keep each sign
-    within the range on which its weight was fitted.
+LEAN_FLOOR = 1 / 15
+"""A type's cells are taken to scatter by at least this share of the distance to another type."""
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """A labelled query, with each cell's neighbours and its group. One cell is too noisy to tell much."""
+
+    prediction: Prediction
+    cell_graph: csr_array
+    batches: list[Integers]
+    """The rows of each."""
+
+    @cached_property
+    def links(self) -> csr_array:
+        """From each cell to itself, and to its neighbours that have counts."""
+        graph, counted = self.cell_graph, self.prediction.depth > 0
+        return with_values(graph, counted[graph.indices]) + eye_array(len(counted), dtype=np.float32, format="csr")
+
+    @cached_property
+    def around(self) -> csr_array:
+        """Averages over each cell's neighbourhood."""
+        return _averaging(self.links)
+
+    @cached_property
+    def votes(self) -> Floats:
+        """The probabilities of each neighbourhood."""
+        return self.around @ self.prediction.probabilities
+
+    @cached_property
+    def types(self) -> Integers:
+        """The likeliest type of each neighbourhood."""
+        return self.votes.argmax(1)
+
+    @cached_property
+    def groups(self) -> Integers:
+        """Each cell's group, numbered from 0 within its batch, or -1 if it has no counts."""
+        groups, types = np.empty(len(self.types), int), np.where(self.prediction.depth > 0, self.types, -1)
+        for rows in self.batches:
+            groups[rows] = divide(self.prediction.position[rows], types[rows])
+        return groups
+
+    def shares(self, rows: Integers | slice = slice(None)) -> Floats:
+        """Find each type's share of some cells, among those with counts."""
+        counted = self.prediction.depth[rows] > 0
+        return np.bincount(self.types[rows], counted, self.votes.shape[1]) / counted.sum().clip(min=1)
+
+
+def cell_signs(survey: Survey, yardstick: Yardstick, aligned: list[Batch], sizes: Integers, *, smooth: bool) -> Signs:
+    """Measure cells in the coordinates that they share with the reference, which has `sizes` cells of each type.
+
+    With `smooth`, a cell's place is that of its neighbourhood. It is judged where it was before its batch was removed,
+    as that would hide a misfit. Bounds keep each sign within the range on which its weight was fitted.
     """
-    counted, points = prediction.depth > 0, prediction.shared
-    graph = with_values(graph, counted[graph.indices]) + eye_array(len(points), dtype=np.float32, format="csr")
-    around = with_values(graph, graph.data, 1 / row_sums(graph))
-    votes = around @ prediction.probabilities
-    types, top = votes.argmax(1), prediction.probabilities.max(1)
-    points = around @ points if smooth else points
+    prediction, around, types, shares = survey.prediction, survey.around, survey.types, survey.shares()
+    anchors, depth = around @ prediction.anchors, np.log1p(prediction.depth)
+    own_anchors = np.take_along_axis(anchors, prediction.probabilities.argmax(1)[:, None], 1)[:, 0]
+    excess_shares = np.log((shares + 0.01) / (sizes / sizes.sum() + 0.01)) * ((1 - shares) / SORTED_REST).clip(max=1)
     signs = {
-        "anchors": np.log(around @ (around @ prediction.anchors.sum(1)) / yardstick.anchor_supply + 0.07),
-        "disagreement": around @ np.log(1.01 - votes.max(1)),
-        "reference_share": around @ np.log(sizes / sizes.mean() + 0.03)[types],
-        "certainty": np.log((top + 1e-3) / (1.001 - top)),
+        # How far the network, the anchors, the neighbours and the markers each back the label.
+        "certainty": _log_odds(prediction.probabilities.max(1)),
+        "anchor_vote": _log_odds((own_anchors + 0.02) / (anchors.sum(1) + 0.04)),
+        "disagreement": around @ np.log(1.01 - survey.votes.max(1)),
+        "marker_lead": np.arcsinh(prediction.marker_lead / 0.03),
+        # A new type has few anchors, and often swells a type that is rare in the reference.
+        "anchors": np.log(around @ anchors.sum(1) / yardstick.anchor_supply + 0.07),
+        "excess_share": around @ excess_shares[types],
+        # A doublet lies between two types, and has more counts than its neighbours.
+        "lean": _lean(prediction.shared @ yardstick.to_unit, types),
+        "excess_depth": (depth - around @ depth).clip(-1, 1),
     }
-    for rows, batch in batches:
+    points = around @ prediction.shared if smooth else prediction.shared
+    for rows, batch in zip(survey.batches, aligned, strict=True):
         offsets = batch.offsets[:, : points.shape[1]].cpu().numpy()
         ours = yardstick.for_batch(offsets, batch.shares.cpu().numpy(), sizes)
-        own = graph if len(batches) == 1 else graph[rows][:, rows]
         places = (points[rows] + offsets[types[rows]]) @ ours.to_unit
-        for name, values in _of_a_batch(places, types[rows], prediction.depth[rows], own, ours, smooth=smooth).items():
+        for name, values in _of_a_batch(survey, rows, places, ours, smooth=smooth).items():
             signs.setdefault(name, np.zeros(len(points), np.float32))[rows] = values
-    for name in ("separation", "sample_depth") if len(batches) > 1 else ():
+    for name in ("separation", "sample_depth") if len(aligned) > 1 else ():
         average = signs[name].mean()
-        for rows, _ in batches:
+        for rows in survey.batches:
             signs[name][rows] += (average - signs[name][rows]) * SMALL_BATCH / (SMALL_BATCH + len(rows))
     return signs
 
 
+def gene_signs(survey: Survey, profiles: Profiles, read: Integers, values: csr_array) -> Signs:
+    """Check the groups of each batch against their types' genes, given the `values` of the cells that were `read`."""
+    signs = np.zeros((len(survey.groups), len(Comparison.SIGNS)), np.float32)
+    places = np.full(len(signs), -1)
+    places[read] = np.arange(len(read))
+    for batch in survey.batches:
+        if len(rows := batch[survey.groups[batch] >= 0]):
+            some = np.flatnonzero(places[rows] >= 0)
+            groups = Groups.of(survey.groups[rows], survey.types[rows], values[places[rows[some]]], some)
+            signs[rows] = Comparison(profiles, groups).signs()[survey.groups[rows]]
+    return dict(zip(Comparison.SIGNS, (survey.around @ signs).T, strict=True))
+
+
 def _of_a_batch(
-    points: Floats, types: Integers, depth: Floats, graph: csr_array, yardstick: Yardstick, *, smooth: bool
+    survey: Survey, rows: Integers, points: Floats, yardstick: Yardstick, *, smooth: bool
 ) -> dict[str, Floats | float]:
-    counted, around = depth > 0, with_values(graph, graph.data, 1 / row_sums(graph))
-
-    def typical(values: Floats) -> float:
-        return float(values[counted].mean()) if counted.any() else 0.0
-
-    def beyond_baseline(values: Floats) -> Floats:
-        return around @ values - np.quantile(values[counted] if counted.any() else values, BASELINE)
+    types, depth = survey.types[rows], survey.prediction.depth[rows]
+    counted = depth > 0 if depth.any() else depth == 0
+    around = survey.around if len(survey.batches) == 1 else _averaging(survey.links[rows][:, rows])
 
     length = np.linalg.norm(yardstick.contrasts, axis=1) + 1e-12
     directions = (yardstick.contrasts / length[:, None])[types]
     along, misfit = _along(points - yardstick.middle, directions)
-    raw_misfit = _along(points - yardstick.origin, directions)[1]
     retention = np.minimum(along / length[types], 1.2)
 
     weights = merging(types, len(length)).T * (counted * np.exp(-CORE_POWER * misfit))
     cores = (weights @ points / (weights.sum(1)[:, None] + 1e-20)).astype(np.float32)
-    variance = typical(_squares(points - counted @ points / counted.sum().clip(min=1))) + 1e-20
-    separation = np.log(variance / (typical(_squares(points - yardstick.centres[types])) + 1e-20) + 1e-3)
+    variance = _squares(points - counted @ points / counted.sum())[counted].mean() + 1e-20
+    separation = np.log(variance / (_squares(points - yardstick.centres[types])[counted].mean() + 1e-20) + 1e-3)
     return {
-        # What the type's markers lack, and how far the cell points away from them.
-        "faintness": beyond_baseline(-retention),
-        "misfit": around @ misfit,
-        "excess_misfit": beyond_baseline(raw_misfit),
+        # How much less far the cell goes toward its type than the best-fitting cells go toward theirs.
+        "faintness": np.quantile(retention[counted], GOOD_FIT) - around @ retention,
         # How far the cell is from the best-fitting cells with its label.
         "split": around @ np.log(np.sqrt(_squares(points - cores[types]) / variance) + 0.05),
-        "sample_depth": typical(np.log1p(depth.clip(max=1000))),
-        "sample_misfit": typical(raw_misfit),
-        "sample_retention": typical(retention),
-        # How clearly the sample falls into types, and whether it does at all.
-        "structure": float(np.clip(separation, 0, 1)),
-        "separation": min(float(separation), 1.5 if smooth else 3.0),
+        "sample_depth": np.log1p(depth[counted].clip(max=1000)).mean(),
+        "sample_misfit": _along(points - yardstick.origin, directions)[1][counted].mean(),
+        "sample_retention": retention[counted].mean(),
+        # How clearly the sample falls into types, and how nearly it is of one.
+        "separation": np.clip(separation, 0, 1.5 if smooth else 3.0),
+        "purity": np.square(survey.shares(rows)).sum(),
     }
+
+
+def _lean(points: Floats, types: Integers) -> Floats:
+    """Find how many standard deviations each cell lies from the others of its type toward another type."""
+    rows = [np.flatnonzero(types == label) for label in np.flatnonzero(np.bincount(types) > LEAN_CELLS[0])]
+    samples = [points[cells[:: len(cells) // LEAN_CELLS[1] + 1]] for cells in rows]
+    centres, lean = np.array([np.median(sample, 0) for sample in samples]), np.zeros(len(points), np.float32)
+    for cells, sample, centre in zip(rows, samples, centres, strict=True):
+        lengths = np.linalg.norm(centres - centre, axis=1) + 1e-12
+        axes = (centres - centre).T / lengths
+        deviations = 1.5 * np.median(np.abs((sample - centre) @ axes), 0)
+        lean[cells] = ((points[cells] - centre) @ (axes / np.maximum(deviations, LEAN_FLOOR * lengths))).max(1)
+    return lean.clip(max=6)
+
+
+def _averaging(links: csr_array) -> csr_array:
+    return with_values(links, links.data, 1 / row_sums(links))
+
+
+def _log_odds(shares: Floats) -> Floats:
+    return np.log((shares + 1e-3) / (1.001 - shares))
 
 
 def _along(offsets: Floats, directions: Floats) -> tuple[Floats, Floats]:

@@ -19,6 +19,14 @@ MAX_NOVELTY = 0.5
 """A cell is unknown if it is more novel than this."""
 
 
+def known_ceiling(novelty: Floats) -> Floats:
+    """Give the highest confidence for each novelty: a half at the threshold of unknown, and `MIN_CONFIDENCE` at 0.3.
+
+    The odds are squared, as novelty expects more new cells than most samples hold.
+    """
+    return (1 - novelty) ** 2 / ((1 - novelty) ** 2 + novelty**2)
+
+
 @dataclass(frozen=True, eq=False)
 class Verdict:
     """Each cell's label, and whether it can be trusted."""
@@ -30,8 +38,8 @@ class Verdict:
 
     @classmethod
     def calibrated(cls, prediction: Prediction) -> Self:
-        """Judge by calibrated probabilities and novelty."""
-        confidence = prediction.probabilities.max(1)
+        """Judge by calibrated probabilities and novelty. A label is no surer than that the cell is of a known type."""
+        confidence = np.minimum(prediction.probabilities.max(1), known_ceiling(prediction.novelty))
         trusted = (confidence >= MIN_CONFIDENCE) & (prediction.depth > 0)
         reliability = np.where(prediction.novelty > MAX_NOVELTY, UNKNOWN, np.where(trusted, CONFIDENT, AMBIGUOUS))
         return cls(prediction.probabilities.argmax(1), confidence, reliability)

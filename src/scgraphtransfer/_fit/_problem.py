@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from .._align import Aligned
-from .._match import Genes, Integers, Links
+from .._match import Genes, Integers, Links, Peaks, Strings
 from .._model import Branch
 from .._read import Query, Side
 from .._recipe import Method, Recipe
@@ -42,6 +43,15 @@ class Problem:
     def sizes(self) -> Integers:
         """The number of reference cells of each type."""
         return np.bincount(self.labels[self.labels >= 0], minlength=self.n_types)
+
+    @cached_property
+    def names(self) -> Strings:
+        """Name each shared feature: as a gene if either side has genes, and as the reference does if it can."""
+        features, links = self.reference.features, self.links.reference
+        if isinstance(features, Peaks) and not self.query.has_peaks:
+            features, links = self.query.side.features, self.links.query
+        first = links.tocsc().sorted_indices()
+        return features.names[first.indices[first.indptr[:-1].clip(max=first.nnz - 1)]]
 
     @property
     def name(self) -> str:

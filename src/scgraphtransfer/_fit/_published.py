@@ -67,6 +67,7 @@ def run_published(problem: Problem, runtime: Runtime) -> Published:
         weight=weight,
         anchors=runtime.sparse(graph.anchors) @ one_hot(graph.labels, problem.n_types),
         depth=runtime.tensor(row_sums(query)),
+        marker_lead=logits.new_zeros(len(logits)),
     )
     weights = peak_weights(rows.counts, probabilities, runtime).cpu().numpy() if problem.query.has_peaks else None
     return Published(prediction, trained.reference_logits.cpu().numpy(), graph.query_edges, weights, trained.history)

@@ -11,13 +11,11 @@ from torch import Tensor
 
 from .._embed import Moments, Subspace, binarise, marker_genes, root_shares, spectral_loadings
 from .._linalg import content_order, unit_rows
+from .._markers import MIN_EXPECTED_CELLS
 from .._match import Integers, Peaks
 from .._read import Side
 from .._recipe import Recipe
 from .._runtime import Runtime
-
-MIN_EXPECTED_CELLS = 30
-"""A gene with no count in the query was not measured, if at the reference's rate this many cells would show it."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,13 +1,14 @@
 """The tuned recipe: align by a mixture of the reference's types, then train on the graph of both sides."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from torch import Tensor
 
 from .._align import authority, second_round, small_type_costs, within_covariance
-from .._assess import ReconstructedLinks, Yardstick
-from .._embed import informative, root_shares, shares
+from .._assess import Comparison, Groups, Profiles, ReconstructedLinks, Yardstick, cell_total, divide
+from .._embed import Moments, informative, marker_genes, root_shares, shares
 from .._graph import HybridGraph, Targets, mutual_edges, nearest
 from .._linalg import content_order, softmax, unit_rows
 from .._markers import marker_prior
@@ -17,7 +18,7 @@ from .._read import Query, Rows, chunks
 from .._runtime import Runtime
 from .._train import LAYERS, TRAINERS
 from ._check import checked_reference
-from ._landmarks import choose_landmarks
+from ._landmarks import Landmarks, choose_landmarks
 from ._placement import Placement
 from ._problem import Fitted, Problem
 from ._profiles import cells_from_profiles, holds_profiles
@@ -84,10 +85,10 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
     trained = TRAINERS[problem.method](hybrid, LAYERS[problem.network](recipe), runtime)
 
     cells, encoder = landmarks.cells, space.encoder
+    landmark_rows = rows if np.array_equal(drawn, landmarks.positions) else query.rows(landmarks.positions)
     if not problem.compares_expression:
-        counts = rows.counts if np.array_equal(drawn, landmarks.positions) else query.rows(landmarks.positions).counts
         first_round = softmax(trained.query_logits + recipe.evidence_weight * described.evidence)
-        projection, scores = second_round(counts, query.side.features, first_round, runtime)
+        projection, scores = second_round(landmark_rows.counts, query.side.features, first_round, runtime)
         cells, encoder = replace(cells, peak_scores=scores), replace(encoder, second_round=projection)
         # The other cells that were read have no such scores, and so are read again.
         scored = replace(aligned.cells_at(landmarks.positions, runtime), peak_scores=scores)
@@ -112,6 +113,7 @@ def fit_tuned(problem: Problem, runtime: Runtime) -> Fitted:
         authority=trust,
         classifier=trained.classifier,
         reconstructed=ReconstructedLinks.rescaled(trained.reference_logits[linked], hybrid.labels[linked]),
+        profiles=_profiles(problem, sample, space, landmarks, landmark_rows),
     )
 
     def embed_reference() -> np.ndarray:
@@ -146,6 +148,23 @@ def _reference(problem: Problem, query: Rows, runtime: Runtime) -> tuple[Sample,
         notes.append("it has few and deep rows for each type, so cells were drawn from them as from pooled profiles")
     sample, embedded, changes = checked_reference(sample, problem.classes, values, recipe, runtime)
     return sample, embedded, notes + changes
+
+
+def _profiles(problem: Problem, sample: Sample, space: Space, landmarks: Landmarks, rows: Rows) -> Profiles:
+    """Describe the reference's types by their genes, and note how well the landmarks, with these `rows`, fit them."""
+    labels, genes, links = space.reference.labels, space.reference.features, problem.links.query
+    total, describe = cell_total(len(problem.names)), partial(Moments.of, labels=labels, n_types=problem.n_types)
+    values = total * shares(sample.counts)
+    if len(genes) > problem.recipe.n_genes:
+        genes = marker_genes(describe(values, batches=sample.batches), links.sum(0) > 0, problem.recipe.n_genes)
+    values, points = values[:, genes], space.reference.points.cpu().numpy()
+    moments = describe(values, batches=sample.batches)
+    profiles = Profiles.of(values, moments, labels, points, total * links[:, genes], problem.names[genes])
+
+    types, shared = landmarks.neighbors.mean(landmarks.soft_labels).argmax(1).cpu().numpy(), space.encoder.shared
+    numbers = divide(landmarks.alignment.position(landmarks.cells).cpu().numpy(), types)
+    groups = Groups.of(numbers, types, profiles.reader(shared, shared.features)(rows))
+    return replace(profiles, precedent=Comparison(profiles, groups).precedent())
 
 
 def _place_all(

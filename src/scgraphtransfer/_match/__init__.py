@@ -2,7 +2,7 @@
 
 from ._builds import bundled_genome, find_build
 from ._carry import carry, merging
-from ._features import Genes, Genome, Integers, Peaks, examples, normalise_chromosomes
+from ._features import Genes, Genome, Integers, Peaks, Strings, examples, normalise_chromosomes
 from ._genes import GeneMatch, match_genes
 from ._genome import GenomeLike, resolve_genome
 from ._links import Links, link_genes, link_peaks, link_peaks_to_genes
@@ -21,6 +21,7 @@ __all__ = [
     "Links",
     "PeakGeneDistances",
     "Peaks",
+    "Strings",
     "bundled_genome",
     "carry",
     "examples",

@@ -41,6 +41,11 @@ class Peaks:
         return len(self.start)
 
     @property
+    def names(self) -> Strings:
+        """Each peak as `chr1:100-200`."""
+        return "chr" + self.chrom + ":" + self.start.astype(str) + "-" + self.end.astype(str)
+
+    @property
     def ranks(self) -> Integers:
         """The place of each peak in genomic order, which does not depend on the order of the columns."""
         return np.argsort(np.lexsort([self.end, self.start, self.chrom]))

@@ -10,12 +10,12 @@ from .._align import Alignment, Batch, BatchAligner
 from .._assess import (
     ACCESSIBILITY,
     EXPRESSION,
+    WITHOUT_GENES,
     Calibration,
     Prediction,
+    Profiles,
     ReconstructedLinks,
-    Signs,
     Yardstick,
-    read_signs,
 )
 from .._embed import Cells, Encoder
 from .._graph import Targets, attach
@@ -61,6 +61,8 @@ class Branch:
     """From 0 to 1: how far the network has learnt from the alignment, rather than from the reference alone."""
     classifier: Classifier
     reconstructed: ReconstructedLinks
+    profiles: Profiles | None
+    """A model of format 1 has none."""
 
     def label(self, cells: Cells, batches: Integers, aligned: list[Batch], runtime: Runtime) -> Prediction:
         """Label cells, given the batch of each. A cell's result depends on no other of them."""
@@ -88,6 +90,7 @@ class Branch:
         own = self.recipe.evidence_weight * description.evidence + self.recipe.second_round_weight * cells.peak_scores
         probabilities = softmax((logits + prior + own).masked_fill(self.aligner.log_shares.isinf(), -torch.inf))
         probabilities = new + familiar * probabilities
+        fit, labels = cells.marker_fit.expand_as(probabilities), probabilities.argmax(1, keepdim=True)
         density, weight = self.reconstructed(logits)
         return Prediction.from_tensors(
             probabilities=probabilities,
@@ -99,6 +102,7 @@ class Branch:
             weight=weight,
             anchors=runtime.sparse(anchors) @ one_hot(self.anchor_labels, logits.shape[1]),
             depth=cells.depth,
+            marker_lead=fit.gather(1, labels)[:, 0] - fit.scatter(1, labels, -torch.inf).amax(1),
         )
 
     def _log_prior(self, shares: Tensor) -> Tensor:
@@ -115,12 +119,9 @@ class Branch:
     @property
     def calibration(self) -> Calibration:
         """The weights of the signs. They belong to the package, so a saved model gains when they improve."""
+        if self.profiles is None:
+            return WITHOUT_GENES
         return EXPRESSION if self.alignment.counts is None else ACCESSIBILITY
-
-    def signs(self, prediction: Prediction, graph: csr_array, batches: list[tuple[Integers, Batch]]) -> Signs:
-        """Measure how well each batch of a query, with its own cell graph, fits the reference."""
-        sizes = self.reference_sizes.cpu().numpy()
-        return read_signs(prediction, graph, self.yardstick, batches, sizes, smooth=self.alignment.counts is None)
 
     def embedding(self, points: Tensor, own: Tensor | None) -> Tensor:
         """Give the joint embedding of either side's cells."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from .._assess import Floats, Prediction, with_lead
+from .._assess import Floats, Prediction, with_top
 from .._match import Integers
 
 PEAKS_WEIGHT = 0.4
@@ -27,7 +27,7 @@ def of_one_modality(predictions: list[Prediction]) -> Prediction:
     views = [prediction.probabilities for prediction in predictions]
     joint = _product(views, [view.mean(0) for view in views], np.ones((len(views), 1), np.float32))
     # Both views rest on the same counts, so their agreement picks the label but adds no confidence.
-    probabilities = _with_confidence(joint, _of_label(np.mean(views, 0), joint))
+    probabilities = with_top(joint, joint.argmax(1), _of_label(np.mean(views, 0), joint))
     return replace(first, probabilities=probabilities, anchors=np.sum([p.anchors for p in predictions], 0), **averaged)
 
 
@@ -48,7 +48,7 @@ def of_a_multiome(
     # Each view is calibrated, but their errors go together, so the product is no surer than the surer of them.
     confidence = np.minimum(product.max(1), _of_label(np.max(views, 0), product))
     joint = Prediction(
-        probabilities=_with_confidence(product, confidence),
+        probabilities=with_top(product, product.argmax(1), confidence),
         novelty=np.maximum(rna.novelty, atac.novelty),
         embedding=np.hstack([rna.embedding, atac.embedding]),
         position=np.hstack([rna.embedding, atac.embedding]),
@@ -57,6 +57,7 @@ def of_a_multiome(
         weight=(rna.weight + atac.weight) / n_present[:, None],
         anchors=rna.anchors + atac.anchors,
         depth=rna.depth + atac.depth,
+        marker_lead=rna.marker_lead,
     )
     return joint, ~both | (rna.probabilities.argmax(1) == atac.probabilities.argmax(1))
 
@@ -64,11 +65,6 @@ def of_a_multiome(
 def _of_label(values: Floats, probabilities: Floats) -> Floats:
     """Pick each cell's value for its likeliest type."""
     return np.take_along_axis(values, probabilities.argmax(1)[:, None], 1)[:, 0]
-
-
-def _with_confidence(probabilities: Floats, confidence: Floats) -> Floats:
-    guess = 1 / probabilities.shape[1]
-    return with_lead(probabilities, (confidence - guess) / (1 - guess))
 
 
 def _product(views: list[Floats], compositions: list[Floats], weights: Floats) -> Floats:

@@ -40,5 +40,5 @@ def _from_format_1(branch: dict[str, Node], arrays: list[Any]) -> None:
     mixture = put_together(branch["alignment"], arrays, Alignment).mixture
     sizes = put_together(branch["reference_sizes"], arrays, torch.Tensor)
     branch["aligner"] = stored(BatchAligner.fit(landmarks, memberships, mixture, sizes.float(), marker_weight=0.0))
-    branch["authority"] = 1.0
+    branch["authority"], branch["profiles"] = 1.0, None
     branch["composition"] = stored(memberships.mean(0))

@@ -1,33 +1,15 @@
 """Columns of `obs`, wherever a MuData keeps them, as groups that have names."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 import pandas as pd
 
-from .._read import as_categorical, read_obs, rows_in_parent
-from ..tl._labelled import Labelled
-
-if TYPE_CHECKING:
-    from anndata import AnnData
-    from mudata import MuData
+from .._read import as_categorical
+from ..tl._labelled import Labelled, read_column
 
 NO_VALUE = "(no value)"
 
 MAX_GROUPS = 300
 """A column with more values than this holds measurements or names, and no figure could list them."""
-
-
-def read_column(data: Labelled, name: str, option: str) -> tuple[pd.Series, AnnData | MuData]:
-    """Return a value for each cell, and the object that holds them: in a multiome, that may be either modality."""
-    if data.cells is not data.modality and name not in data.cells.obs:
-        for prefix, modality in data.cells.mod.items():
-            if (column := name.removeprefix(f"{prefix}:")) in modality.obs:
-                values = modality.obs[column].set_axis(rows_in_parent(data.cells, modality))
-                return values.reindex(range(data.cells.n_obs)), modality
-    return read_obs(data.cells, name, data.obs_parent, option=option)
 
 
 def read_groups(data: Labelled, name: str, option: str) -> pd.Categorical:

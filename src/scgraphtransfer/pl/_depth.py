@@ -9,7 +9,7 @@ import pandas as pd
 
 from .._match import Integers
 from .._read import Query, chunks, read_side
-from ._columns import read_column
+from ..tl._labelled import read_column
 from ._plotted import Plotted
 from ._positions import Points
 

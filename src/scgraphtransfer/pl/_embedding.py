@@ -9,9 +9,9 @@ import pandas as pd
 
 from .._match import Integers
 from .._read import find_query
-from ..tl._labelled import Labelled
+from ..tl._labelled import Labelled, read_column
 from ._colors import stored_colors, type_colors
-from ._columns import NO_VALUE, as_groups, read_column
+from ._columns import NO_VALUE, as_groups
 from ._figure import PANEL_INCHES, Canvas, panels, show_or_return
 from ._plotted import Plotted
 from ._positions import MAX_POINTS, Positions, draw_rows, quick_layout, stored_positions

@@ -3,6 +3,7 @@
 from ._annotate_peaks import annotate_peaks
 from ._check_reference import check_reference
 from ._cnv_scores import cnv_scores
+from ._evidence import evidence
 from ._fit import fit
 from ._label_clusters import label_clusters
 from ._marker_peaks import marker_peaks
@@ -15,6 +16,7 @@ __all__ = [
     "annotate_peaks",
     "check_reference",
     "cnv_scores",
+    "evidence",
     "fit",
     "label_clusters",
     "marker_peaks",

@@ -19,6 +19,7 @@ from .._read import (
     find_query,
     find_result,
     read_features,
+    read_obs,
     read_side,
     rows_in_parent,
 )
@@ -77,6 +78,16 @@ class Labelled:
                     getattr(self.cells, field)[name] = value
             if self.obs_parent is not None:
                 show_in_parent(self.obs_parent, self.modality, obs, {})
+
+
+def read_column(data: Labelled, name: str, option: str) -> tuple[pd.Series, AnnData | MuData]:
+    """Return a value for each cell, and the object that holds them: in a multiome, that may be either modality."""
+    if data.cells is not data.modality and name not in data.cells.obs:
+        for prefix, modality in data.cells.mod.items():
+            if (column := name.removeprefix(f"{prefix}:")) in modality.obs:
+                values = modality.obs[column].set_axis(rows_in_parent(data.cells, modality))
+                return values.reindex(range(data.cells.n_obs)), modality
+    return read_obs(data.cells, name, data.obs_parent, option=option)
 
 
 def current_labels(data: AnnData | MuData, keys: Keys) -> pd.Categorical:
