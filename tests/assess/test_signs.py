@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from scgraphtransfer._align import Batch, Expectation, Mixture
-from scgraphtransfer._assess import ACCESSIBILITY, EXPRESSION, Yardstick, read_signs
+from scgraphtransfer._assess import ACCESSIBILITY, EXPRESSION, WITHOUT_GENES, Comparison, Survey, Yardstick, cell_signs
 from scgraphtransfer._graph import cell_graph
 
 CENTRES = 8 * torch.eye(4, 10)
@@ -25,10 +25,12 @@ def signs_of(prediction_of):
 
     def signs_of(places, offset=0, **fields):
         points = places + torch.randn(places.shape, generator=torch.Generator().manual_seed(0))
-        prediction = prediction_of(0.01 + 0.96 * np.eye(4)[LABELS], shared=points, **fields)
+        prediction = prediction_of(0.01 + 0.96 * np.eye(4)[LABELS], shared=points, position=points, **fields)
         graph, sizes = cell_graph(points, 10), np.full(4, 100)
         batch = Batch(Mixture.of(points, torch.eye(4)[LABELS]), torch.zeros(4, 10) + offset, torch.full((4,), 0.25))
-        return read_signs(prediction, graph, yardstick_of(CENTRES), [(np.arange(400), batch)], sizes, smooth=True)
+        return cell_signs(
+            Survey(prediction, graph, [np.arange(400)]), yardstick_of(CENTRES), [batch], sizes, smooth=True
+        )
 
     return signs_of
 
@@ -45,8 +47,14 @@ def test_cells_that_point_away_from_their_type_stand_out(signs_of):
     places, new = CENTRES[LABELS], (LABELS == 0) & (np.arange(400) < 120)
     places[new] = 0.5 * CENTRES[0] + 8 * torch.eye(10)[9]
     signs = signs_of(places)
-    for name in ("faintness", "misfit", "excess_misfit", "split"):
+    for name in ("faintness", "split"):
         assert signs[name][new].min() > np.quantile(signs[name][~new], 0.95), name
+
+
+def test_a_cell_between_two_types_leans(signs_of):
+    places = CENTRES[LABELS]
+    places[0] = 0.55 * CENTRES[0] + 0.45 * CENTRES[1]
+    assert signs_of(places)["lean"].argmax() == 0
 
 
 def test_a_sample_without_the_types_fits_worse(signs_of):
@@ -61,9 +69,10 @@ def test_removing_a_batch_does_not_hide_its_misfit(signs_of):
     assert moved_into_place["sample_retention"].max() < 0.3
 
 
-@pytest.mark.parametrize("calibration", [EXPRESSION, ACCESSIBILITY])
+@pytest.mark.parametrize("calibration", [EXPRESSION, ACCESSIBILITY, WITHOUT_GENES])
 @pytest.mark.parametrize("depth", [0, 500])
 def test_every_weight_has_a_finite_sign_even_without_counts(signs_of, calibration, depth):
     signs = signs_of(CENTRES[LABELS], depth=np.full(400, depth))
-    assert set().union(*calibration.new, *calibration.failed, calibration.confused) - {"bias"} <= signs.keys()
+    of_genes = () if calibration is WITHOUT_GENES else Comparison.SIGNS
+    assert set().union(*calibration.new, *calibration.wrong) <= {"bias", *signs, *of_genes}
     assert all(np.isfinite(values).all() for values in signs.values())
