@@ -3,6 +3,7 @@
 from ._annotate_peaks import annotate_peaks
 from ._check_reference import check_reference
 from ._cnv_scores import cnv_scores
+from ._composition import composition
 from ._evidence import evidence
 from ._fit import fit
 from ._label_clusters import label_clusters
@@ -16,6 +17,7 @@ __all__ = [
     "annotate_peaks",
     "check_reference",
     "cnv_scores",
+    "composition",
     "evidence",
     "fit",
     "label_clusters",
