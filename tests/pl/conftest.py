@@ -5,10 +5,11 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.sparse import csr_matrix
+from scipy.sparse import csr_array, csr_matrix
 
 import scgraphtransfer as sgt
 from scgraphtransfer._keys import RELIABILITY_LEVELS, Keys
+from scgraphtransfer._markers import Panel
 
 
 @pytest.fixture(autouse=True)
@@ -27,7 +28,8 @@ def _labelled(types=("T", "B", "NK"), n_cells=60, key="sgt"):
     """A query of peaks with a result whose values can be told from a cell's row.
 
     The types take turns, and each is a blob in the embedding. The UMAP is the row and the type. Confidence rises with
-    the row, and so does depth. Rows from 40 are ambiguous, and from 55 unknown.
+    the row, and so does depth. Rows from 40 are ambiguous, and from 55 unknown. Type 0 has the markers
+    G0 to G3, best first, type 1 the next four, and so on. Every cell shows those of its type, and no others.
     """
     keys, rows, n_types = Keys(key), np.arange(n_cells), len(types)
     codes, rng = rows % n_types, np.random.default_rng(0)
@@ -47,7 +49,12 @@ def _labelled(types=("T", "B", "NK"), n_cells=60, key="sgt"):
         keys.cnv: rng.normal(size=(n_cells, 6)),
     }
     sizes = 100 * np.arange(1, n_types + 1)
+    means = np.kron(np.eye(n_types), [15, 7, 3, 1])
+    genes = np.array([f"G{number}" for number in range(4 * n_types)], dtype=object)
+    panel = Panel(genes, np.arange(len(genes)).reshape(-1, 4), np.log1p(means), 0.8 * (means > 0), sizes, 1.0)
+    obsm[keys.markers] = csr_matrix(panel.stored(csr_array(means[codes]), rows, n_cells))
     record = {
+        "markers": vars(panel),
         "classes": pd.Index(types).to_numpy(),
         "params": {"label_key": "cell_type", "recipe": "tuned", "settings": {"n_steps": 3}},
         "inputs": {"genes": "12 shared"},

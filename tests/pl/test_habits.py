@@ -16,7 +16,7 @@ from scgraphtransfer import pl
 from scgraphtransfer.datasets._multiome import multiome
 from tests.pl import drawn
 
-ONE_PANEL = ["confusion", "sankey", "training", "marker_peaks", "cnv"]
+ONE_PANEL = ["evidence", "confusion", "sankey", "training", "marker_peaks", "cnv"]
 PLOTS = ["reliability", "confidence", "embedding", "connectivity", *ONE_PANEL]
 OF_TYPES = [name for name in PLOTS if name != "training"]
 
@@ -92,6 +92,7 @@ def test_a_type_has_one_colour_in_every_plot_and_in_a_subset(labelled, reference
         drawn.swatches(pl.confusion(subset, "sgt_reliability", show=False).xaxis)[0],
         drawn.swatches(pl.connectivity(subset, show=False)[0].xaxis)[2],
         drawn.swatches(pl.marker_peaks(subset, show=False).xaxis)[0],
+        drawn.swatches(pl.evidence(subset, show=False).yaxis)[0],
         drawn.swatches(pl.cnv(subset, show=False).yaxis)[0],
     } == {color}
 

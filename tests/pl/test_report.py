@@ -4,6 +4,7 @@ from html.parser import HTMLParser
 from io import BytesIO
 from pathlib import Path
 
+import anndata as ad
 import matplotlib.pyplot as plt
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from matplotlib.colors import to_rgb
 import scgraphtransfer as sgt
 from scgraphtransfer import pl
 from scgraphtransfer.pl import _report
+from scgraphtransfer.pl._report_figures import Picture
 
 
 class Page(HTMLParser):
@@ -55,6 +57,7 @@ def path(tmp_path):
 @pytest.fixture
 def no_figures(monkeypatch):
     monkeypatch.setattr(_report, "report_figures", lambda *_: [])
+    monkeypatch.setattr(_report, "evidence_figure", lambda *_: Picture("evidence", "", 0))
 
 
 @pytest.mark.usefixtures("no_figures")
@@ -64,19 +67,20 @@ def test_the_verdict_comes_first_and_the_tables_hold_the_values(labelled, path):
     query.uns["sgt"]["diagnostics"]["warnings"] = np.array(["Few genes are shared. Pass `<orthologs>`."], dtype=object)
     pl.report(query[query.obs["sgt_label"] != "T"], path, cluster_key="leiden")
     page = Page(path)
-    assert [*page.rows] == ["verdict", "figures", "types", "clusters", "settings"]
+    assert [*page.rows] == ["verdict", "evidence", "figures", "types", "clusters", "settings"]
     for expected in (
         "26 of 40 cells (65%) have a confident label",
         "10 ambiguous (25%)",
         "4 unknown (10%)",
+        "The markers support every label (2 checked).",
         "1 of 2 clusters looks new",
         "Cluster 1: 4 cells, 100% unknown, most often labelled B",
         "Few genes are shared. Pass <orthologs>.",
     ):
         assert expected in page.text["verdict"]
     assert page.rows["types"][1:] == [
-        ["B", "20", "65%", "25%", "10%", "0.49", "200"],
-        ["NK", "20", "65%", "25%", "10%", "0.51", "300"],
+        ["B", "20", "65%", "25%", "10%", "0.49", "1.00", "200"],
+        ["NK", "20", "65%", "25%", "10%", "0.51", "1.00", "300"],
     ]
     assert "no cell got: T." in page.text["types"]
     assert page.rows["clusters"][1] == ["0", "36", "B", "50%", "0.45", "0.45", "0%", "no"]
@@ -115,6 +119,79 @@ def test_a_few_cells_are_not_rounded_away(labelled, path):
     assert shares == ["<1%", "0%", ">99%"]
 
 
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize(("slope", "advice"), [(1.0, "more often wrong"), (0.4, "Gene activity is weak evidence")])
+def test_the_verdict_names_unsupported_labels_and_sets_small_ones_apart(labelled, path, slope, advice):
+    query = labelled(["T", "B", "NK", "DC"], 80)
+    query.uns["sgt"]["markers"]["slope"] = slope
+    query.obs["sgt_label"] = query.obs["sgt_label"].cat.rename_categories(["T", "NK", "B", "DC"])
+    pl.report(query[(query.obs["sgt_label"] != "NK") | (np.arange(80) < 4)], path)
+    verdict = Page(path).text["verdict"]
+    assert "1 of 4 labels is not supported by its markers." in verdict
+    assert re.findall(r"(\w+): (\d+) cells, support", verdict) == [("B", "20")]
+    assert "fewer than 10 cells each, which say little: NK (1 cell)." in verdict
+    assert advice in verdict
+    assert ("gene activity" in Page(path).text["evidence"]) == (slope < 1)
+
+
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize(
+    ("lack", "reason"), [("markers", "has no markers"), ("one fit", "different fits"), ("labels", "nothing to check")]
+)
+def test_labels_that_cannot_be_checked_still_get_a_report(labelled, path, lack, reason):
+    query = labelled()
+    if lack == "markers":
+        del query.obsm["sgt_markers"], query.uns["sgt"]["markers"]
+    elif lack == "one fit":
+        query.obsm["sgt_markers"][0, -1] += 1
+    else:
+        query.obs["sgt_label"] = np.nan
+    pl.report(query, path)
+    page = Page(path)
+    assert re.search(f"not checked against their markers.*{reason}", page.text["verdict"])
+    assert "evidence" not in page.text
+    assert len(page.rows["types"][1]) == 7
+
+
+@pytest.mark.usefixtures("no_figures")
+@pytest.mark.parametrize(
+    ("names", "expected"),
+    [
+        ({"T": "T cell"}, {"T cell": "100", "B": "200"}),
+        ({"T": "lymphoid", "B": "lymphoid"}, {"lymphoid": "300"}),
+        ({"T": "B", "B": "T"}, {"B": "100", "T": "200"}),
+    ],
+)
+def test_a_renamed_type_keeps_its_reference_cells_and_is_not_absent(labelled, path, names, expected):
+    query = labelled()
+    query.obs["sgt_label"] = query.obs["sgt_label"].astype(str).replace(names)
+    pl.report(query[query.obs["sgt_label"] != "NK"], path)
+    page = Page(path)
+    assert {row[0]: row[-1] for row in page.rows["types"][1:]} == expected
+    assert "no cell got: NK." in page.text["types"]
+
+
+@pytest.mark.usefixtures("no_figures")
+def test_a_cluster_without_labels_is_not_called_nan(labelled, path):
+    query = labelled()
+    query.obs["leiden"] = np.repeat([0, 1], [54, 6])
+    query.obs["sgt_label"] = query.obs["sgt_label"].where(query.obs["leiden"] == 0)
+    pl.report(query, path, cluster_key="leiden")
+    page = Page(path)
+    assert page.rows["clusters"][2][:3] == ["1", "6", "(no value)"]
+    assert "83% unknown, without a label" in page.text["verdict"]
+    assert not re.search(r"\bnan\b", "".join(page.text.values()))
+
+
+def test_joined_results_get_a_report_from_what_their_records_share(labelled, path):
+    first, second = labelled(), labelled()
+    second.uns["sgt"] |= {"run_id": "second", "history": {}, "inputs": {}, "diagnostics": {"warnings": np.array(["a"])}}
+    pl.report(ad.concat([first, second], uns_merge="same", index_unique="-"), path)
+    page = Page(path)
+    assert "warnings of the transfers were not kept" in page.text["verdict"]
+    assert [(row[1], row[-1]) for row in page.rows["types"][1:]] == [("40", "-")] * 3
+
+
 def test_user_text_stays_text_and_the_page_holds_its_figures(labelled, path):
     text = '</td><em title="x">β & $a$ {{ 1 }}'
     query = labelled([text, "B"])
@@ -129,8 +206,8 @@ def test_user_text_stays_text_and_the_page_holds_its_figures(labelled, path):
 
     sources = [attrs["src"] for _, attrs in page.tags if "src" in attrs]
     images = [plt.imread(BytesIO(b64decode(source.removeprefix("data:image/png;base64,")))) for source in sources]
-    assert len(images) == len(page.figures) == 8
-    assert np.isclose(images[0][..., :3], to_rgb("#123456"), atol=1e-3).all(axis=2).any()
+    assert len(images) == len(page.figures) == 9
+    assert np.isclose(images[1][..., :3], to_rgb("#123456"), atol=1e-3).all(axis=2).any()
 
 
 @pytest.mark.filterwarnings("ignore:From 0.4:FutureWarning")
@@ -140,7 +217,7 @@ def test_a_real_result_gets_every_figure_and_is_not_changed(transferred, path):
     assert (repr(transferred), plt.get_fignums(), [*path.parent.iterdir()]) == (before, [], [path])
     page = Page(path)
     assert " ".join(page.figures) == (
-        "reliability clusters embedding confusion confidence connectivity marker_peaks cnv training"
+        "evidence reliability clusters embedding confusion confidence connectivity marker_peaks cnv training"
     )
     clusters = sgt.tl.label_clusters(transferred.copy())
     assert [row[:3] for row in page.rows["clusters"][1:]] == [

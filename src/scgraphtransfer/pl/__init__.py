@@ -5,6 +5,7 @@ from ._confidence import confidence
 from ._confusion import confusion
 from ._connectivity import connectivity
 from ._embedding import embedding
+from ._evidence import evidence
 from ._marker_peaks import marker_peaks
 from ._reliability import reliability
 from ._report import report
@@ -17,6 +18,7 @@ __all__ = [
     "confusion",
     "connectivity",
     "embedding",
+    "evidence",
     "marker_peaks",
     "reliability",
     "report",

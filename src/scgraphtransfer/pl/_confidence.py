@@ -41,8 +41,9 @@ def confidence(
 ) -> list[Axes] | None:
     """Plot the confidence of the labels: for each type, and against sequencing depth.
 
-    A box holds half of a type's cells, and its whiskers 90%. The second panel shows a random draw of up to 20,000
-    cells, and a line through the mean confidence of each tenth of them by depth.
+    Confidence is low where another type may be right, and where the cell may be of a new type: `unknown` cells are
+    below 0.5. A box holds half of a label's cells, unknown ones included, and its whiskers 90%. The second panel shows
+    a random draw of up to 20,000 cells, and a line through the mean confidence of each tenth of them by depth.
 
     Parameters
     ----------

@@ -11,7 +11,8 @@ import pandas as pd
 
 from .._keys import RELIABILITY_COLORS
 from .._logging import warn
-from ..tl._labelled import Labelled, current_labels, is_unknown, label_codes, merged_classes
+from ..tl._composition import new_labels
+from ..tl._labelled import Labelled, current_labels, is_unknown, label_codes
 from ..tl._marker_peaks import label_weights, stored_weights
 from ._colors import type_colors
 from ._columns import as_groups
@@ -51,9 +52,7 @@ class Plotted(Labelled):
     @cached_property
     def outcomes(self) -> pd.Categorical:
         """Each cell's label, or a last group for unknown cells, unless the user has named a new type for them."""
-        is_new = ~merged_classes(self.cells, self.keys).any(axis=1)
-        is_new[: len(self.classes)] = False
-        is_named = np.append(is_new, False)[label_codes(self.cells, self.keys)[0]]
+        is_named = np.append(new_labels(self.cells, self.keys), False)[label_codes(self.cells, self.keys)[0]]
         names = self.labels.categories
         codes = np.where(is_unknown(self.cells, self.keys) & ~is_named, len(names), self.labels.codes)
         return pd.Categorical.from_codes(codes, [*names, self.unknown_name]).remove_unused_categories()

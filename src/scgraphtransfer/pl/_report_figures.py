@@ -18,6 +18,7 @@ from ._confusion import draw_confusion
 from ._connectivity import draw_connectivity
 from ._depth import read_depths
 from ._embedding import draw_embedding
+from ._evidence import Checked, draw_evidence
 from ._figure import PANEL_INCHES, Canvas, panels
 from ._marker_peaks import best_markers, draw_marker_peaks
 from ._plotted import Plotted
@@ -64,8 +65,13 @@ def report_figures(
         yield _picture("marker_peaks", draw_marker_peaks, query, markers)
     if query.keys.cnv in query.cells.obsm:
         yield _picture("cnv", draw_cnv, query, query.labels, None)
-    if query.record["history"]:
+    if query.record.get("history"):
         yield _picture("training", draw_training, query)
+
+
+def evidence_figure(query: Plotted, checked: Checked) -> Picture:
+    """Draw the labels' markers."""
+    return _picture("evidence", draw_evidence, query, checked)
 
 
 def _draw_clusters(canvas: Canvas, clusters: pd.Categorical, positions: Positions) -> None:

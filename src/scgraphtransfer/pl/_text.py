@@ -56,11 +56,12 @@ def name_rows(ax: Axes, names: Sequence[str], positions: ArrayLike | None = None
     ax.tick_params(axis="y", labelsize=font_size(len(names)))
 
 
-def name_columns(ax: Axes, names: Sequence[str]) -> None:
+def name_columns(ax: Axes, names: Sequence[str], positions: ArrayLike | None = None) -> None:
     """Write names along the bottom, on end unless they are as short as the numbers of clusters."""
     rotation = 0 if all(len(name) <= 2 for name in names) else 90
     names = _wrap_to_fit(names, ax.bbox.width / ax.figure.dpi)
-    ax.set_xticks(range(len(names)), names, rotation=rotation, multialignment="right", **VERBATIM)
+    positions = range(len(names)) if positions is None else positions
+    ax.set_xticks(positions, names, rotation=rotation, multialignment="right", **VERBATIM)
     ax.tick_params(axis="x", labelsize=font_size(len(names)))
 
 
