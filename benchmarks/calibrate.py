@@ -6,7 +6,7 @@ import torch
 
 from scgraphtransfer._assess import ACCESSIBILITY, EXPRESSION, WITHOUT_GENES, Calibration
 from scgraphtransfer._assess._calibration import Reason, chance
-from scgraphtransfer._assess._verdict import MAX_NOVELTY, MIN_CONFIDENCE, known_ceiling
+from scgraphtransfer._reliability import MAX_NOVELTY, MIN_CONFIDENCE, known_ceiling
 
 from .calibration_trials import collect
 from .command import parser_for

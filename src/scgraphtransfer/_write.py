@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from mudata import MuData
 
     from ._assess import Prediction, Verdict
-    from ._markers import Panel
+    from ._panel import Panel
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,7 +27,9 @@ def profiles():
     values = cells_of(LABELS[:400])
     moments = Moments.of(csr_array(values), LABELS[:400], N_TYPES)
     names = np.arange(N_GENES).astype(str)
-    return Profiles.of(csr_array(values), moments, LABELS[:400], values, eye_array(N_GENES, format="csr"), names)
+    return Profiles.of(
+        csr_array(values), moments, LABELS[:400], values, eye_array(N_GENES, format="csr"), names, is_activity=False
+    )
 
 
 def signs_of(profiles, values, labels):

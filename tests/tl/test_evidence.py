@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 import scgraphtransfer as sgt
-from scgraphtransfer._markers import MIN_SUPPORT
 from scgraphtransfer._model import _judging
+from scgraphtransfer._panel import MIN_SUPPORT
 
 
 def multiome():

@@ -66,57 +66,57 @@ def with_top(weights: np.ndarray, labels: np.ndarray, top: Floats) -> Floats:
 EXPRESSION = Calibration(
     new=(
         # It lacks markers that the best-fitting cells keep.
-        {"bias": -3.4, "markers_kept": -12.3, "split": 1.4},
+        {"bias": -3.84, "markers_kept": -12.93, "split": 1.38},
         # In clear data, it differs in some genes from its type, and from other cells with its label.
         {
-            "bias": -12.2,
-            "residual": 2.5,
-            "gained": 2.1,
-            "lost": 3.0,
-            "excess_share": 1.6,
-            "separation": 1.2,
-            "sample_depth": 1.2,
+            "bias": -12.3,
+            "residual": 2.15,
+            "gained": 1.74,
+            "lost": 3.25,
+            "excess_share": 2.01,
+            "separation": 2.0,
+            "sample_depth": 0.95,
         },
         # It does not look like its type by any standard.
-        {"bias": 4.0, "weakest_markers": -6.6, "direction": -1.5, "sample_retention": -3.3},
+        {"bias": 3.4, "weakest_markers": -7.12, "direction": -1.65, "sample_retention": -2.18},
     ),
     wrong=(
         {
-            "bias": 2.24,
-            "certainty": -0.22,
-            "anchor_vote": -0.25,
-            "disagreement": 0.37,
-            "marker_lead": -0.35,
-            "own_markers": -2.97,
+            "bias": 2.1,
+            "certainty": -0.23,
+            "anchor_vote": -0.24,
+            "disagreement": 0.43,
+            "marker_lead": -0.29,
+            "own_markers": -2.57,
         },
         # It is a doublet.
-        {"bias": -6.04, "lean": 0.83, "excess_depth": 0.94},
+        {"bias": -6.26, "lean": 0.81, "excess_depth": 0.57},
     ),
 )
 
 ACCESSIBILITY = Calibration(
     new=(
-        {"bias": -2.15, "anchors": -1.06, "faintness": 3.12, "lost": 6.35, "sample_markers": -4.06},
-        {"bias": -7.0, "excess_share": 3.0, "gained": 0.93, "distance": 3.8},
+        {"bias": -1.86, "anchors": -1.15, "faintness": 3.37, "lost": 6.15, "sample_markers": -4.63},
+        {"bias": -7.07, "excess_share": 3.3, "gained": 0.73, "distance": 3.51},
     ),
     wrong=(
         {
-            "bias": 5.6,
-            "certainty": -0.37,
-            "faintness": 0.73,
-            "sample_retention": -3.14,
-            "sample_misfit": 0.93,
-            "purity": -2.12,
+            "bias": 5.72,
+            "certainty": -0.34,
+            "faintness": 0.93,
+            "sample_retention": -3.8,
+            "sample_misfit": 0.84,
+            "purity": -1.91,
         },
     ),
 )
 
 WITHOUT_GENES = Calibration(
     new=(
-        {"bias": -2.0, "faintness": 3.0, "anchors": -1.0, "excess_share": 0.5},
-        {"bias": -4.0, "split": 2.0, "separation": 1.0},
-        {"bias": 2.0, "sample_misfit": 1.0, "sample_retention": -5.0},
+        {"bias": -3.16, "faintness": 3.88, "anchors": -0.62, "excess_share": 0.91},
+        {"bias": -2.81, "split": 2.81, "separation": 0.96},
+        {"bias": 2.48, "sample_misfit": 0.23, "sample_retention": -7.57},
     ),
-    wrong=({"bias": 4.0, "certainty": -0.3, "disagreement": 0.3, "sample_retention": -3.0, "sample_misfit": 0.5},),
+    wrong=({"bias": 3.78, "certainty": -0.32, "disagreement": 0.46, "sample_retention": -3.12, "sample_misfit": 0.05},),
 )
 """For a model of format 1, which holds no profiles."""

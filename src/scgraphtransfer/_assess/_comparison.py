@@ -10,8 +10,8 @@ from functools import cached_property
 import numpy as np
 
 from .._embed import type_weights
-from .._markers import Floats, is_measured, n_markers, of_the_others, own_markers, top_genes
 from .._match import merging
+from .._panel import Floats, is_measured, n_markers, of_the_others, own_markers, top_genes
 from ._groups import Groups, quantile
 from ._profiles import Precedent, Profiles
 

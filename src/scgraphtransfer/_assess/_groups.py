@@ -6,8 +6,8 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from .._markers import SMALL_TYPE, Floats
 from .._match import Integers, merging
+from .._panel import SMALL_TYPE, Floats
 
 GROUP_CELLS = 40
 """A group is cut in two if it has this many cells..."""

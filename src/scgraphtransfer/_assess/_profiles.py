@@ -8,8 +8,8 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from .._embed import LIBRARY_SIZE, Moments, Projection, binarise, shares
-from .._markers import Panel
 from .._match import Genes, Integers, Peaks, Strings, merging
+from .._panel import Panel
 from .._read import Rows
 from ._groups import Groups, divide
 from ._prediction import Floats
@@ -44,18 +44,28 @@ class Profiles:
     variety: Floats
     """The variance, beyond noise, of the logarithm of each gene between the groups of each type."""
     sizes: Floats
+    is_activity: bool
+    """Whether one side's values are expression, and the other's the activity of the same genes."""
     precedent: Precedent | None = None
 
     @classmethod
     def of(
-        cls, values: csr_array, moments: Moments, labels: Integers, points: Floats, links: csr_array, names: Strings
+        cls,
+        values: csr_array,
+        moments: Moments,
+        labels: Integers,
+        points: Floats,
+        links: csr_array,
+        names: Strings,
+        *,
+        is_activity: bool,
     ) -> Self:
         """Describe reference cells by their scaled `values` of some genes, to which `links` lead from the query."""
         groups, n_types = Groups.of(divide(points, labels), labels, values), len(moments.sizes)
         members = merging(groups.labels, n_types).T * (groups.sizes / groups.label_sizes)
         variety = members @ ((groups.logs - np.log1p(members @ groups.means)[groups.labels]) ** 2 - groups.noise)
         detected = Moments.of(binarise(values), labels, n_types).means
-        return cls(links, names, moments.means, detected, variety.astype(np.float32), moments.sizes)
+        return cls(links, names, moments.means, detected, variety.astype(np.float32), moments.sizes, is_activity)
 
     def reader(self, shared: Projection, features: Genes | Peaks) -> Callable[[Rows], csr_array]:
         """Prepare to read the genes of cells with these `features`, as the `shared` projection reads their counts."""
@@ -68,11 +78,11 @@ class Profiles:
 
         return read
 
-    def panel(self, *, activity: bool) -> tuple[Panel, Integers]:
+    def panel(self) -> tuple[Panel, Integers]:
         """Choose each type's markers among the genes that the fitted query has. Also give their positions."""
         genes = np.flatnonzero(self.inputs.sum(0))
         described = self.names[genes], self.means[:, genes], self.detected[:, genes], self.sizes
-        panel, used = Panel.choose(*described, activity=activity)
+        panel, used = Panel.choose(*described, activity=self.is_activity)
         return panel, genes[used]
 
 

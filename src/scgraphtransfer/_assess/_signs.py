@@ -24,6 +24,9 @@ SMALL_BATCH = 100
 CORE_POWER = 3
 """A type's core is the mean of its cells, weighted by their misfit to minus this power."""
 
+MAX_GROWTH = 7.5
+"""A type that is this many times commoner than in the reference is as suspect as any. Tumours grow far more."""
+
 SORTED_REST = 0.25
 """A label that leaves less than this share to the others looks sorted, and so its own share says less and less."""
 
@@ -87,7 +90,8 @@ def cell_signs(survey: Survey, yardstick: Yardstick, aligned: list[Batch], sizes
     prediction, around, types, shares = survey.prediction, survey.around, survey.types, survey.shares()
     anchors, depth = around @ prediction.anchors, np.log1p(prediction.depth)
     own_anchors = np.take_along_axis(anchors, prediction.probabilities.argmax(1)[:, None], 1)[:, 0]
-    excess_shares = np.log((shares + 0.01) / (sizes / sizes.sum() + 0.01)) * ((1 - shares) / SORTED_REST).clip(max=1)
+    growth = ((shares + 0.01) / (sizes / sizes.sum() + 0.01)).clip(max=MAX_GROWTH)
+    excess_shares = np.log(growth) * ((1 - shares) / SORTED_REST).clip(max=1)
     signs = {
         # How far the network, the anchors, the neighbours and the markers each back the label.
         "certainty": _log_odds(prediction.probabilities.max(1)),

@@ -8,23 +8,10 @@ from numpy.typing import NDArray
 
 from .._keys import RELIABILITY_LEVELS
 from .._match import Integers
+from .._reliability import MAX_NOVELTY, MIN_CONFIDENCE, known_ceiling
 from ._prediction import Floats, Prediction
 
 CONFIDENT, AMBIGUOUS, UNKNOWN = range(len(RELIABILITY_LEVELS))
-
-MIN_CONFIDENCE = 0.85
-"""A label is confident if it is at least this likely to be right."""
-
-MAX_NOVELTY = 0.5
-"""A cell is unknown if it is more novel than this."""
-
-
-def known_ceiling(novelty: Floats) -> Floats:
-    """Give the highest confidence for each novelty: a half at the threshold of unknown, and `MIN_CONFIDENCE` at 0.3.
-
-    The odds are squared, as novelty expects more new cells than most samples hold.
-    """
-    return (1 - novelty) ** 2 / ((1 - novelty) ** 2 + novelty**2)
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,8 +11,8 @@ from torch import Tensor
 
 from .._embed import Moments, Subspace, binarise, marker_genes, root_shares, spectral_loadings
 from .._linalg import content_order, unit_rows
-from .._markers import MIN_EXPECTED_CELLS
 from .._match import Integers, Peaks
+from .._panel import MIN_EXPECTED_CELLS
 from .._read import Side
 from .._recipe import Recipe
 from .._runtime import Runtime

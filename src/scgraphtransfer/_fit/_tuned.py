@@ -159,7 +159,9 @@ def _profiles(problem: Problem, sample: Sample, space: Space, landmarks: Landmar
         genes = marker_genes(describe(values, batches=sample.batches), links.sum(0) > 0, problem.recipe.n_genes)
     values, points = values[:, genes], space.reference.points.cpu().numpy()
     moments = describe(values, batches=sample.batches)
-    profiles = Profiles.of(values, moments, labels, points, total * links[:, genes], problem.names[genes])
+    is_activity = not (problem.compares_expression or (sample.has_peaks and problem.query.has_peaks))
+    inputs, names = total * links[:, genes], problem.names[genes]
+    profiles = Profiles.of(values, moments, labels, points, inputs, names, is_activity=is_activity)
 
     types, shared = landmarks.neighbors.mean(landmarks.soft_labels).argmax(1).cpu().numpy(), space.encoder.shared
     numbers = divide(landmarks.alignment.position(landmarks.cells).cpu().numpy(), types)

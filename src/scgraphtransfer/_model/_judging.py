@@ -8,8 +8,8 @@ from scipy.sparse import csr_array, vstack
 
 from .._align import Batch, rows_by_batch
 from .._assess import Prediction, Signs, Survey, cell_signs, gene_signs
-from .._markers import Panel
 from .._match import Integers
+from .._panel import Panel
 from .._read import Query, chunks
 from .._runtime import Runtime
 from ._branch import Branch
@@ -48,7 +48,7 @@ class Findings:
         values = vstack([read_genes(query.rows(cells)) for cells in chunks(query, read)], "csr")
         signs |= gene_signs(survey, profiles, read, values)
 
-        panel, genes = profiles.panel(activity=not alike)
+        panel, genes = profiles.panel()
         counted = raw.depth[read] > 0
         markers = panel.stored(values[:, genes][counted], read[counted], query.n_cells)
         return cls(signs, survey.batches, (panel, markers))

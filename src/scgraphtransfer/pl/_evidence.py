@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
-from .._markers import MIN_SUPPORT, Floats
 from .._match import Integers
-from .._read._features import parse_peaks
+from .._panel import MIN_SUPPORT, Floats
 from ..tl._evidence import Judged
 from ._columns import read_groups
 from ._figure import Canvas, panels, show_or_return
@@ -120,7 +119,7 @@ class Checked:
     @property
     def is_activity(self) -> bool:
         """Whether the query's values are the activity of genes that the reference expresses."""
-        return self.judged.panel.slope < 1 and not parse_peaks([*map(str, self.judged.panel.genes)])[1].all()
+        return self.judged.panel.slope < 1 and self.judged.query_kind != "expression"
 
     def markers(self, n_genes: int | None) -> tuple[Integers, Integers]:
         """Choose the best measured markers of each type. Give their types, and their positions in the panel."""

@@ -11,8 +11,7 @@ import pandas as pd
 
 from .._keys import RELIABILITY_COLORS
 from .._logging import warn
-from ..tl._composition import new_labels
-from ..tl._labelled import Labelled, current_labels, is_unknown, label_codes
+from ..tl._labelled import Labelled, current_labels, is_unknown, label_codes, new_labels
 from ..tl._marker_peaks import label_weights, stored_weights
 from ._colors import type_colors
 from ._columns import as_groups

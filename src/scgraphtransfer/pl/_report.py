@@ -14,10 +14,9 @@ import pandas as pd
 
 from .._files import replacing
 from .._keys import RELIABILITY_COLORS, RELIABILITY_LEVELS
-from .._markers import MIN_SUPPORT
+from .._panel import MIN_SUPPORT
 from ..tl._clusters import cluster_table, leiden_clusters
-from ..tl._composition import absent_classes, new_labels
-from ..tl._labelled import label_codes, merged_classes
+from ..tl._labelled import absent_classes, label_codes, merged_classes, new_labels
 from ._colors import GREY
 from ._columns import NO_VALUE, read_groups
 from ._embedding import find_reference

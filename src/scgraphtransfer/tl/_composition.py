@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array
 from scipy.special import ndtr, ndtri
 
-from .._assess._verdict import known_ceiling
 from .._keys import Keys
 from .._match import Integers, examples, merging
 from .._read import as_categorical
-from ._labelled import Labelled, is_unknown, label_codes, merged_classes, read_column
+from .._reliability import known_ceiling
+from ._labelled import Labelled, absent_classes, is_unknown, label_codes, new_labels, read_column
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -92,23 +92,6 @@ def composition(
             "high": (shares + np.hypot(lost, above)).clip(0, 1).ravel(),
         }
     )
-
-
-def new_labels(data: AnnData | MuData, keys: Keys) -> NDArray[np.bool_]:
-    """Tell which labels of `label_codes` are the user's own types, and not classes that were renamed or merged."""
-    codes, names = label_codes(data, keys)
-    merged = merged_classes(data, keys)
-    is_new = 2 * merged.sum(1) < np.bincount(codes[codes >= 0], minlength=len(names))
-    is_new[: merged.shape[1]] = False
-    return is_new
-
-
-def absent_classes(data: AnnData | MuData, keys: Keys) -> NDArray[np.bool_]:
-    """Tell which classes have no cells, under their own name or under one that the user gave them."""
-    merged = merged_classes(data, keys)
-    n_classes = merged.shape[1]
-    renamed = merged[n_classes:][~new_labels(data, keys)[n_classes:]].any(0)
-    return ~renamed & ~np.isin(np.arange(n_classes), label_codes(data, keys)[0])
 
 
 class _Tally:

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from .._markers import Panel
 from .._match import Integers, merging
+from .._panel import Panel
 from .._read import as_categorical
 from ._labelled import Labelled, label_codes, read_column
 
@@ -80,6 +80,7 @@ class Judged:
                 "Run `transfer_labels` on these cells."
             )
         self.panel, self.classes = Panel(**stored), pd.Index(cells.uns[keys.uns]["classes"])
+        self.query_kind = cells.uns[keys.uns].get("params", {}).get("query_kind")
         if groupby is None:
             codes, names = label_codes(cells, keys)
         else:

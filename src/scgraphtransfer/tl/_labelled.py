@@ -120,6 +120,23 @@ def merged_classes(data: AnnData | MuData, keys: Keys) -> Integers:
     return origins * (origins > SAME_CELLS * origins.sum(0))
 
 
+def new_labels(data: AnnData | MuData, keys: Keys) -> NDArray[np.bool_]:
+    """Tell which labels of `label_codes` are the user's own types, and not classes that were renamed or merged."""
+    codes, names = label_codes(data, keys)
+    merged = merged_classes(data, keys)
+    is_new = 2 * merged.sum(1) < np.bincount(codes[codes >= 0], minlength=len(names))
+    is_new[: merged.shape[1]] = False
+    return is_new
+
+
+def absent_classes(data: AnnData | MuData, keys: Keys) -> NDArray[np.bool_]:
+    """Tell which classes have no cells, under their own name or under one that the user gave them."""
+    merged = merged_classes(data, keys)
+    n_classes = merged.shape[1]
+    renamed = merged[n_classes:][~new_labels(data, keys)[n_classes:]].any(0)
+    return ~renamed & ~np.isin(np.arange(n_classes), label_codes(data, keys)[0])
+
+
 def _origins(data: AnnData | MuData, keys: Keys) -> Integers:
     """Count the cells of each label of `label_codes` by their most probable class, which no edit changes."""
     codes, names = label_codes(data, keys)

@@ -1,4 +1,4 @@
-"""Each type's own markers, and how far they back a label. A result keeps them, so that it can be checked later."""
+"""Each type's own markers, and how far they back a label. A result keeps them, and checking it needs no torch."""
 
 from dataclasses import dataclass
 from typing import Any, Self
@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, hstack
 
-from .._match import Integers, Strings, merging
+from ._match import Integers, Strings, merging
 
 Floats = NDArray[np.floating[Any]]
 
@@ -123,6 +123,7 @@ class Panel:
         if self.slope < 1:  # Activity has no level in common with expression.
             others = of_the_others(by_type @ logs, weights)[types]
             floor = others + floor * (PRIOR_LABELS / (weights.sum() - weights + PRIOR_LABELS))[types, None]
+            expected = expected * -np.expm1(-floor)  # A gene with hardly any peaks near it can show little.
         else:
             floor = floor + of_the_others(by_type @ (logs - self.logs[types]), weights)[types]
         measured = is_measured(means.any(0), sizes.sum(), self.detected, self.sizes)
