@@ -30,7 +30,7 @@ TRIAL_WEIGHTS = pd.DataFrame(
         **dict.fromkeys(("few cells", "three reference cells", "thinned"), (0.3, 0.35)),
         "smoothed": (0.15, 0.4),
         "shuffled": (0, 0.5),
-        "doublets": (0, 0.7),
+        "doublets": (0, 1),
     },
     index=["new", "wrong"],
 ).T

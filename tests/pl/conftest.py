@@ -9,7 +9,7 @@ from scipy.sparse import csr_array, csr_matrix
 
 import scgraphtransfer as sgt
 from scgraphtransfer._keys import RELIABILITY_LEVELS, Keys
-from scgraphtransfer._markers import Panel
+from scgraphtransfer._panel import Panel
 
 
 @pytest.fixture(autouse=True)

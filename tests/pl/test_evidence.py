@@ -4,7 +4,7 @@ from matplotlib.colors import to_hex
 
 import scgraphtransfer as sgt
 from scgraphtransfer import pl
-from scgraphtransfer._markers import Panel
+from scgraphtransfer._panel import Panel
 from scgraphtransfer.pl._evidence import ALARM
 from tests.pl import drawn
 

@@ -88,6 +88,7 @@ EXPRESSION = Calibration(
             "disagreement": 0.43,
             "marker_lead": -0.29,
             "own_markers": -2.57,
+            "smoothness": 0.5,
         },
         # It is a doublet.
         {"bias": -6.26, "lean": 0.81, "excess_depth": 0.57},

@@ -24,6 +24,9 @@ GOOD_FIT = 0.75
 ONE_LABEL = (0.25, 0.7)
 """Between these purities, a batch goes from relying on its own labels to relying on the fitted sample's."""
 
+MIN_SCATTER = 0.3
+"""Within a group, a gene's variance is at least this share of its squared mean, unless the values were smoothed."""
+
 SURE = 2.0
 """A gene counts as gained or lost only beyond this many standard errors."""
 
@@ -33,7 +36,7 @@ class Comparison:
 
     SIGNS = (
         *("markers_kept", "residual", "distance"),
-        *("weakest_markers", "sample_markers", "own_markers", "direction", "gained", "lost"),
+        *("weakest_markers", "sample_markers", "own_markers", "direction", "gained", "lost", "smoothness"),
     )
 
     def __init__(self, profiles: Profiles, groups: Groups) -> None:
@@ -78,9 +81,8 @@ class Comparison:
         levels = self._levels + (self.reliance * (earlier.levels - self._levels) if earlier else 0)
         kept, closeness, nearness = self._fits - levels[:, None]
         typical = np.full(len(own), quantile(weakest, self.groups.weights, 0.6))
-        return np.column_stack(
-            [kept, -closeness, -nearness, weakest, typical, own, self._direction, self._gained, self._lost]
-        )
+        rest = self._direction, self._gained, self._lost, self._smoothness
+        return np.column_stack([kept, -closeness, -nearness, weakest, typical, own, *rest])
 
     @cached_property
     def _levels(self) -> Floats:
@@ -141,6 +143,14 @@ class Comparison:
         expected = self.types[self.labels] + self.platform.clip(max=0)
         lost = self._beside_markers(expected - self.logs - SURE * np.sqrt(self.noise), max(self.k // 4, 2))
         return lost - np.array([quantile(lost[rows], self.groups.sizes[rows], 0.1) for rows in self._namesakes])
+
+    @property
+    def _smoothness(self) -> Floats:
+        """How much less a group's cells scatter than counts do. Smoothed cells agree with their neighbours anyway."""
+        groups, weights = self.groups, np.minimum(self.groups.means, 1)
+        ratios = groups.n_read[:, None] * groups.errors / (groups.means**2 + 1e-12)
+        scatter = (weights * np.log(ratios + 1e-3)).sum(1) / (weights.sum(1) + 1e-12)
+        return np.full(len(scatter), np.clip(np.log(MIN_SCATTER) - quantile(scatter, groups.sizes, 0.5), 0, 2))
 
     @property
     def _namesakes(self) -> np.ndarray:

@@ -50,6 +50,8 @@ class Groups:
     """Groups by genes."""
     errors: Floats
     """The variances of those means."""
+    n_read: Integers
+    """How many of each group's cells they are of."""
 
     @classmethod
     def of(cls, groups: Integers, labels: Integers, values: csr_array, read: Integers | slice = slice(None)) -> Self:
@@ -59,7 +61,7 @@ class Groups:
         n_read = members.sum(1)[:, None]
         means, squares = ((members @ each).toarray() / n_read for each in (values, values.power(2)))
         errors = np.where(n_read > 1, (squares - means**2).clip(min=0) / (n_read - 1).clip(min=1), squares)
-        return cls(labels[first[numbers >= 0]], sizes[numbers >= 0], means, errors)
+        return cls(labels[first[numbers >= 0]], sizes[numbers >= 0], means, errors, n_read[:, 0].astype(int))
 
     @property
     def logs(self) -> Floats:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_array, eye_array
 
 from .._align import Batch
@@ -33,7 +34,10 @@ SORTED_REST = 0.25
 LEAN_CELLS = (5, 1000)
 """A doublet's two types each need more cells than the first, and about the second are used to place them."""
 
-LEAN_FLOOR = 1 / 15
+LEAN_RIDGE = 0.1
+"""Added to a type's covariance, as a share of its mean variance. A type of few cells gets more."""
+
+LEAN_FLOOR = 0.1
 """A type's cells are taken to scatter by at least this share of the distance to another type."""
 
 
@@ -88,7 +92,7 @@ def cell_signs(survey: Survey, yardstick: Yardstick, aligned: list[Batch], sizes
     as that would hide a misfit. Bounds keep each sign within the range on which its weight was fitted.
     """
     prediction, around, types, shares = survey.prediction, survey.around, survey.types, survey.shares()
-    anchors, depth = around @ prediction.anchors, np.log1p(prediction.depth)
+    anchors = around @ prediction.anchors
     own_anchors = np.take_along_axis(anchors, prediction.probabilities.argmax(1)[:, None], 1)[:, 0]
     growth = ((shares + 0.01) / (sizes / sizes.sum() + 0.01)).clip(max=MAX_GROWTH)
     excess_shares = np.log(growth) * ((1 - shares) / SORTED_REST).clip(max=1)
@@ -101,9 +105,8 @@ def cell_signs(survey: Survey, yardstick: Yardstick, aligned: list[Batch], sizes
         # A new type has few anchors, and often swells a type that is rare in the reference.
         "anchors": np.log(around @ anchors.sum(1) / yardstick.anchor_supply + 0.07),
         "excess_share": around @ excess_shares[types],
-        # A doublet lies between two types, and has more counts than its neighbours.
+        # A doublet lies between two types.
         "lean": _lean(prediction.shared @ yardstick.to_unit, types),
-        "excess_depth": (depth - around @ depth).clip(-1, 1),
     }
     points = around @ prediction.shared if smooth else prediction.shared
     for rows, batch in zip(survey.batches, aligned, strict=True):
@@ -148,11 +151,14 @@ def _of_a_batch(
     cores = (weights @ points / (weights.sum(1)[:, None] + 1e-20)).astype(np.float32)
     variance = _squares(points - counted @ points / counted.sum())[counted].mean() + 1e-20
     separation = np.log(variance / (_squares(points - yardstick.centres[types])[counted].mean() + 1e-20) + 1e-3)
+    usual_depth = pd.Series(depth).where(counted).groupby(types).transform("median").fillna(0).to_numpy()
     return {
         # How much less far the cell goes toward its type than the best-fitting cells go toward theirs.
         "faintness": np.quantile(retention[counted], GOOD_FIT) - around @ retention,
         # How far the cell is from the best-fitting cells with its label.
         "split": around @ np.log(np.sqrt(_squares(points - cores[types]) / variance) + 0.05),
+        # A doublet has more counts than the other cells of its type.
+        "excess_depth": np.log((depth + 1) / (usual_depth + 1)).clip(-1, 1),
         "sample_depth": np.log1p(depth[counted].clip(max=1000)).mean(),
         "sample_misfit": _along(points - yardstick.origin, directions)[1][counted].mean(),
         "sample_retention": retention[counted].mean(),
@@ -168,10 +174,14 @@ def _lean(points: Floats, types: Integers) -> Floats:
     samples = [points[cells[:: len(cells) // LEAN_CELLS[1] + 1]] for cells in rows]
     centres, lean = np.array([np.median(sample, 0) for sample in samples]), np.zeros(len(points), np.float32)
     for cells, sample, centre in zip(rows, samples, centres, strict=True):
-        lengths = np.linalg.norm(centres - centre, axis=1) + 1e-12
-        axes = (centres - centre).T / lengths
-        deviations = 1.5 * np.median(np.abs((sample - centre) @ axes), 0)
-        lean[cells] = ((points[cells] - centre) @ (axes / np.maximum(deviations, LEAN_FLOOR * lengths))).max(1)
+        # A type's own cells show where they hardly vary, as in the other type's markers. Such directions tell the most.
+        offsets, others = (sample - centre).astype(float), (centres - centre).T
+        scatter = offsets.T @ offsets
+        ridge = (LEAN_RIDGE / len(scatter) + 2 / len(sample)) * scatter.trace() + 1e-20
+        axes = np.linalg.solve(scatter + ridge * np.eye(len(scatter)), others)
+        axes /= (others * axes).sum(0) + 1e-20
+        deviations = 1.5 * np.median(np.abs(offsets @ axes), 0)
+        lean[cells] = ((points[cells] - centre) @ (axes / deviations.clip(min=LEAN_FLOOR))).max(1)
     return lean.clip(max=6)
 
 
