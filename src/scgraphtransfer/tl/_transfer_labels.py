@@ -109,7 +109,7 @@ def transfer_labels(
     `obs["sgt_label"]`
         The best known type, in the reference's order and colours.
     `obs["sgt_confidence"]`
-        The probability that this label is right, if the cell is of a known type.
+        The probability that this label is right. It is below 0.5 for an unknown cell.
     `obs["sgt_novelty"]`
         From 0 to 1; high where the cell resembles no reference type.
     `obs["sgt_reliability"]`
@@ -119,7 +119,9 @@ def transfer_labels(
     `obs["sgt_modalities_agree"]`
         In a multiome, whether RNA and ATAC alone would give the same label.
     `obsm["sgt_probabilities"]`
-        Cells by classes.
+        Cells by classes: the chance of each, if the cell is of a known type.
+    `obsm["sgt_markers"]`
+        Cells by the types' marker genes, for :func:`evidence`. The last column is 0 for cells that were not read.
     `obsm["X_sgt"]`
         The joint embedding. The reference gets it too, unless it is a view. One that is itself a labelled query gets it
         as `X_sgt_reference`.
@@ -130,7 +132,7 @@ def transfer_labels(
     `varm["sgt_peak_weights"]`
         Peaks by classes, for a query of peaks.
     `uns["sgt"]`
-        The `classes`, `params`, `inputs`, loss `history`, `diagnostics`, `versions` and `run_id`.
+        The `classes`, `params`, `inputs`, loss `history`, `diagnostics`, `markers`, `versions` and `run_id`.
 
     Examples
     --------
