@@ -25,7 +25,7 @@ TRIAL_WEIGHTS = pd.DataFrame(
         "left out": (1, 0.15),
         "other tissue": (1, 0),
         "deepened": (1, 0.4),
-        **dict.fromkeys(("by a model", "sorted batches", "one type", "one type by a model"), (0.5, 0.35)),
+        **dict.fromkeys(("by a model", "sorted batches", "one type", "one type by a model", "two types"), (0.5, 0.35)),
         **dict.fromkeys(("new batch", "new type alone", "new type by a model"), (0.3, 0)),
         **dict.fromkeys(("few cells", "three reference cells", "thinned"), (0.3, 0.35)),
         "smoothed": (0.15, 0.4),

@@ -74,6 +74,12 @@ def _stressed(task: Task) -> Iterator[Trial]:
         alone = vary.only_type(vary.without_type(task, label), label)
         yield Trial("new type alone", alone, label)
         yield Trial("new type by a model", alone, label, task.query[(task.truth != label).to_numpy()])
+    if len(labels) > 1:
+        pair = vary.take(task, np.flatnonzero(task.truth.isin(labels[:2])))
+        yield Trial(
+            "two types",
+            replace(pair, reference=task.reference[task.reference.obs["cell_type"].isin(labels[:2])].copy()),
+        )
     for n_cells in (60, 400):
         yield Trial("few cells", vary.few_cells(task, n_cells))
     yield Trial("three reference cells", vary.equal_types(task, 3, 0))

@@ -53,8 +53,14 @@ def is_measured(seen: NDArray[np.bool_], n_cells: int, detected: Floats, sizes: 
     return seen | (n_cells * detected[sizes > 0].mean(0) < MIN_EXPECTED_CELLS)
 
 
+def mean_of_the_others(sums: Floats, weights: Floats) -> Floats:
+    """Average, for each label, the rows of all the others, given each row times its weight. Too few give NaN."""
+    others = (weights.sum() - weights)[:, None]
+    return (sums.sum(0) - sums) / np.where(others > PRIOR_LABELS, others, np.nan)
+
+
 def of_the_others(sums: Floats, weights: Floats) -> Floats:
-    """Average, for each label, the rows of all the others, given each row times its weight. Few shrink toward 0."""
+    """Do the same, but shrink the average of few others toward 0."""
     return (sums.sum(0) - sums) / (weights.sum() - weights + PRIOR_LABELS)[:, None]
 
 
@@ -72,9 +78,12 @@ class Panel:
     slope: float
     """The share of a marker's excess that the query is expected to show."""
 
+    floors: Floats
+    """For activity, types by genes: the logarithms in the fitted cells of other types, or NaN if there were none."""
+
     @classmethod
     def choose(
-        cls, names: Strings, means: Floats, detected: Floats, sizes: Floats, *, activity: bool
+        cls, names: Strings, means: Floats, detected: Floats, sizes: Floats, floors: Floats | None
     ) -> tuple[Self, Integers]:
         """Choose each type's markers by the reference alone. Also give their positions among the `names`."""
         logs, known = np.log1p(means), np.flatnonzero(sizes)
@@ -86,8 +95,10 @@ class Panel:
             markers[label, : len(genes)] = genes
         used = np.unique(markers[markers >= 0])
         of_types = np.where(markers >= 0, np.searchsorted(used, markers), -1)
-        slope = ACTIVITY_SLOPE if activity else 1.0
-        return cls(names[used].astype(object), of_types, logs[:, used], detected[:, used], sizes, slope), used
+        slope, floors = (1.0, logs[:0]) if floors is None else (ACTIVITY_SLOPE, floors)
+        return cls(
+            names[used].astype(object), of_types, logs[:, used], detected[:, used], sizes, slope, floors[:, used]
+        ), used
 
     @property
     def stamp(self) -> float:
@@ -121,18 +132,19 @@ class Panel:
         by_type = merging(types, len(self.sizes)).T * (sizes / (np.bincount(types, sizes)[types] + SMALL_TYPE))
         weights, floor = by_type.sum(1), self.logs[types] - expected
         if self.slope < 1:  # Activity has no level in common with expression.
-            others = of_the_others(by_type @ logs, weights)[types]
-            floor = others + floor * (PRIOR_LABELS / (weights.sum() - weights + PRIOR_LABELS))[types, None]
+            floor = mean_of_the_others(by_type @ logs, weights)[types]
+            floor = np.where(np.isnan(floor), self.floors[types], floor)
             expected = expected * -np.expm1(-floor)  # A gene with hardly any peaks near it can show little.
         else:
             floor = floor + of_the_others(by_type @ (logs - self.logs[types]), weights)[types]
         measured = is_measured(means.any(0), sizes.sum(), self.detected, self.sizes)
         excess, expected = measured * (logs - floor), measured * expected
 
-        own = (self.of_types[types][:, :, None] == np.arange(len(self.genes))).any(1)
+        own = (self.of_types[:, :, None] == np.arange(len(self.genes))).any(1)[types]
         wanted = self.slope * own * expected
         shown = (excess - errors).clip(0, wanted).sum(1) / wanted.sum(1).clip(min=1e-12)
-        lengths = np.linalg.norm(excess, axis=1) * np.linalg.norm(expected, axis=1)
+        # Activity also follows expression less closely.
+        lengths = np.sqrt(self.slope) * np.linalg.norm(excess, axis=1) * np.linalg.norm(expected, axis=1)
         support = np.sqrt(shown * ((excess * expected).sum(1) / lengths.clip(min=1e-12)).clip(0, 1))
         return Evidence(measured, sizes.astype(int), logs, detected, excess, np.where(sizes > 0, support, np.nan))
 

@@ -135,7 +135,13 @@ class Comparison:
         """What the group shows that the best-fitting one with its label does not. If much, one of them is misnamed."""
         merit = self._direction + 3 * self._markers_shown[0] - 1 / np.sqrt(self.groups.sizes)
         best, margin = np.where(self._namesakes, merit, -np.inf).argmax(1), SURE * np.sqrt(self.noise)
-        return self._beside_markers(self.logs - margin - (self.logs + margin)[best], self.k)
+        gained = self._beside_markers(self.logs - margin - (self.logs + margin)[best], self.k)
+        if not (earlier := self.profiles.precedent):
+            return gained
+        # In a batch of one label the best group may be new too, but the fitted cells with that label can stand in.
+        fitted = (self.types + earlier.differences[:, self.genes].clip(min=0))[self.labels]
+        gaps = (self.reliance * earlier.weights[self.labels, None]) * (self.logs - 2 * margin - fitted)
+        return np.maximum(gained, self._beside_markers(gaps, self.k))
 
     @property
     def _lost(self) -> Floats:

@@ -9,7 +9,7 @@ from scipy.sparse import csr_array
 
 from .._embed import LIBRARY_SIZE, Moments, Projection, binarise, shares
 from .._match import Genes, Integers, Peaks, Strings, merging
-from .._panel import Panel
+from .._panel import Panel, mean_of_the_others
 from .._read import Rows
 from ._groups import Groups, divide
 from ._prediction import Floats
@@ -81,8 +81,11 @@ class Profiles:
     def panel(self) -> tuple[Panel, Integers]:
         """Choose each type's markers among the genes that the fitted query has. Also give their positions."""
         genes = np.flatnonzero(self.inputs.sum(0))
-        described = self.names[genes], self.means[:, genes], self.detected[:, genes], self.sizes
-        panel, used = Panel.choose(*described, activity=self.is_activity)
+        floors = None
+        if self.is_activity and (fitted := self.precedent):
+            sums = fitted.weights[:, None] * (np.log1p(self.means) + fitted.differences)
+            floors = mean_of_the_others(sums[:, genes], fitted.weights)
+        panel, used = Panel.choose(self.names[genes], self.means[:, genes], self.detected[:, genes], self.sizes, floors)
         return panel, genes[used]
 
 

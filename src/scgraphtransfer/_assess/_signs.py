@@ -10,7 +10,7 @@ from scipy.sparse import csr_array, eye_array
 from .._align import Batch
 from .._linalg import row_sums, with_values
 from .._match import Integers, merging
-from ._comparison import GOOD_FIT, Comparison
+from ._comparison import GOOD_FIT, ONE_LABEL, Comparison
 from ._groups import Groups, divide
 from ._prediction import Floats, Prediction
 from ._profiles import Profiles
@@ -24,6 +24,12 @@ SMALL_BATCH = 100
 
 CORE_POWER = 3
 """A type's core is the mean of its cells, weighted by their misfit to minus this power."""
+
+MIN_EXTENT = 0.5
+"""A batch is taken to spread by at least this share of the variance between the types."""
+
+CLEAR = 1.5
+"""Types are as clear as matters if the logarithm of the whole variance over that within them is this much."""
 
 MAX_GROWTH = 7.5
 """A type that is this many times commoner than in the reference is as suspect as any. Tumours grow far more."""
@@ -113,7 +119,7 @@ def cell_signs(survey: Survey, yardstick: Yardstick, aligned: list[Batch], sizes
         offsets = batch.offsets[:, : points.shape[1]].cpu().numpy()
         ours = yardstick.for_batch(offsets, batch.shares.cpu().numpy(), sizes)
         places = (points[rows] + offsets[types[rows]]) @ ours.to_unit
-        for name, values in _of_a_batch(survey, rows, places, ours, smooth=smooth).items():
+        for name, values in _of_a_batch(survey, rows, places, ours).items():
             signs.setdefault(name, np.zeros(len(points), np.float32))[rows] = values
     for name in ("separation", "sample_depth") if len(aligned) > 1 else ():
         average = signs[name].mean()
@@ -135,9 +141,7 @@ def gene_signs(survey: Survey, profiles: Profiles, read: Integers, values: csr_a
     return dict(zip(Comparison.SIGNS, (survey.around @ signs).T, strict=True))
 
 
-def _of_a_batch(
-    survey: Survey, rows: Integers, points: Floats, yardstick: Yardstick, *, smooth: bool
-) -> dict[str, Floats | float]:
+def _of_a_batch(survey: Survey, rows: Integers, points: Floats, yardstick: Yardstick) -> dict[str, Floats | float]:
     types, depth = survey.types[rows], survey.prediction.depth[rows]
     counted = depth > 0 if depth.any() else depth == 0
     around = survey.around if len(survey.batches) == 1 else _averaging(survey.links[rows][:, rows])
@@ -151,20 +155,22 @@ def _of_a_batch(
     cores = (weights @ points / (weights.sum(1)[:, None] + 1e-20)).astype(np.float32)
     variance = _squares(points - counted @ points / counted.sum())[counted].mean() + 1e-20
     separation = np.log(variance / (_squares(points - yardstick.centres[types])[counted].mean() + 1e-20) + 1e-3)
+    # A few cells, or those of one type, spread far less than the reference's types do.
+    extent = max(variance, MIN_EXTENT * np.square(length).mean())
     usual_depth = pd.Series(depth).where(counted).groupby(types).transform("median").fillna(0).to_numpy()
     return {
         # How much less far the cell goes toward its type than the best-fitting cells go toward theirs.
         "faintness": np.quantile(retention[counted], GOOD_FIT) - around @ retention,
         # How far the cell is from the best-fitting cells with its label.
-        "split": around @ np.log(np.sqrt(_squares(points - cores[types]) / variance) + 0.05),
+        "split": around @ np.log(np.sqrt(_squares(points - cores[types]) / extent).clip(max=3) + 0.05),
         # A doublet has more counts than the other cells of its type.
         "excess_depth": np.log((depth + 1) / (usual_depth + 1)).clip(-1, 1),
         "sample_depth": np.log1p(depth[counted].clip(max=1000)).mean(),
         "sample_misfit": _along(points - yardstick.origin, directions)[1][counted].mean(),
         "sample_retention": retention[counted].mean(),
-        # How clearly the sample falls into types, and how nearly it is of one.
-        "separation": np.clip(separation, 0, 1.5 if smooth else 3.0),
-        "purity": np.square(survey.shares(rows)).sum(),
+        # How nearly the sample is of one type, and how clearly it falls into types. One type counts as clear.
+        "purity": (purity := np.square(survey.shares(rows)).sum()),
+        "separation": np.interp(purity, ONE_LABEL, (np.clip(separation, 0, CLEAR), CLEAR)),
     }
 
 

@@ -15,10 +15,10 @@ from .._runtime import Runtime
 from ._branch import Branch
 
 CHECKED_CELLS = 20_000
-"""The genes of this many cells are read again to check the labels..."""
+"""The genes of this many cells are read again to check the labels, and the markers of as many are stored..."""
 
 CELLS_PER_GROUP = 20
-"""...or of this many for each group, if that is more. The largest groups are thinned first."""
+"""...but more are read if the groups would get fewer than this each. The largest groups are thinned first."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,7 @@ class Findings:
         signs |= gene_signs(survey, profiles, read, values)
 
         panel, genes = profiles.panel()
-        counted = raw.depth[read] > 0
+        counted = np.flatnonzero(raw.depth[read])
+        counted = counted[runtime.thin(survey.types[read[counted]], CHECKED_CELLS)]
         markers = panel.stored(values[:, genes][counted], read[counted], query.n_cells)
         return cls(signs, survey.batches, (panel, markers))

@@ -11,10 +11,9 @@ from scipy.sparse import csr_array
 from scipy.special import ndtr, ndtri
 
 from .._keys import Keys
-from .._match import Integers, examples, merging
-from .._read import as_categorical
+from .._match import Integers, merging
 from .._reliability import known_ceiling
-from ._labelled import Labelled, absent_classes, is_unknown, label_codes, new_labels, read_column
+from ._labelled import Labelled, absent_classes, is_unknown, label_codes, new_labels, read_groupby
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -74,7 +73,9 @@ def composition(
     >>> shares = table.pivot(index="label", columns="group", values="share")
     """
     result = Labelled.find(query, key, query_mod)
-    groups = _read_groups(result, groupby)
+    if result.cells.n_obs == 0:
+        raise ValueError("The query has no cells to count.")
+    groups = pd.Categorical(np.full(result.cells.n_obs, "all")) if groupby is None else read_groupby(result, groupby)
     members = merging(groups.codes, len(groups.categories)).T.tocsr().astype(np.float64)
     tally = _Tally(result.cells, result.keys)
     counts = (members @ merging(tally.outcomes, len(tally.names))).toarray()[:, tally.listed]
@@ -103,6 +104,9 @@ class _Tally:
         n_classes, self.blank, self.unknown = len(record["classes"]), len(names), len(names) + 1
         self.probabilities = _read_probabilities(cells, keys)
         self.best = self.probabilities.argmax(1)
+        # A cell without counts has a mere guess as its label, and no novelty.
+        is_guess = self.probabilities.max(1) < 1.01 / n_classes
+        codes = np.where(is_guess & (cells.obs[keys.novelty] == 0) & (codes == self.best), -1, codes)
         self.names = np.array([*names, np.nan, UNKNOWN], dtype=object)
         while self.names[-1] in names[:n_classes]:
             self.names[-1] = f"({self.names[-1]})"
@@ -120,7 +124,7 @@ class _Tally:
         went = np.where((self.labels >= self.blank) | (unknown & self.is_named), -1, self.labels)
         moves = (merging(self.best, n_classes).T @ merging(went, len(self.names))).toarray()
         moves += np.eye(*moves.shape) * ~moves.any(1, keepdims=True)
-        self.moves = moves / moves.sum(1, keepdims=True)
+        self.moves = (moves / moves.sum(1, keepdims=True)).astype(np.float32)
         self.known = np.ones(len(codes))
         if record["params"]["recipe"] != "published":
             self.known *= known_ceiling(cells.obs[keys.novelty].fillna(0).to_numpy())
@@ -156,18 +160,6 @@ def _sampling_errors(shares: Shares, totals: Shares) -> tuple[Shares, Shares]:
     shift = Z**2 * (0.5 - shares) / (totals + Z**2)
     half = Z * np.sqrt(totals * shares * (1 - shares) + Z**2 / 4) / (totals + Z**2)
     return half - shift, half + shift
-
-
-def _read_groups(result: Labelled, groupby: str | None) -> pd.Categorical:
-    if result.cells.n_obs == 0:
-        raise ValueError("The query has no cells to count.")
-    if groupby is None:
-        return pd.Categorical.from_codes(np.zeros(result.cells.n_obs, int), ["all"])
-    column = read_column(result, groupby, "groupby")[0]
-    values = column.dropna()
-    if values.empty or (pd.api.types.is_float_dtype(values) and values.nunique() == len(values) > 1):
-        raise ValueError(f"`groupby={groupby!r}` must hold groups, but its values are {examples(values)}.")
-    return as_categorical(column).remove_unused_categories()
 
 
 def _read_probabilities(cells: AnnData | MuData, keys: Keys) -> NDArray[np.float32]:

@@ -11,8 +11,7 @@ from scipy.sparse import csr_array
 
 from .._match import Integers, merging
 from .._panel import Panel
-from .._read import as_categorical
-from ._labelled import Labelled, label_codes, read_column
+from ._labelled import Labelled, label_codes, read_groupby
 
 if TYPE_CHECKING:
     from anndata import AnnData
@@ -54,7 +53,8 @@ def evidence(
         The share of the type's cells, and of the label's, that show it.
     `support`
         From 0 to 1, and the same in all rows of a label: how well the markers back it. Below 0.35, a label is more
-        often wrong than right.
+        often wrong than right. It is missing for cells that were not read, such as a multiome's without RNA, and for
+        gene activity if no cells of other types show what it should exceed.
 
     Examples
     --------
@@ -84,7 +84,7 @@ class Judged:
         if groupby is None:
             codes, names = label_codes(cells, keys)
         else:
-            groups = as_categorical(read_column(result, groupby, "groupby")[0])
+            groups = read_groupby(result, groupby)
             codes, names = groups.codes.astype(np.int64), groups.categories
         used = np.unique(codes[codes >= 0])
         codes, self.names = np.where(codes >= 0, np.searchsorted(used, codes), -1), names[used]

@@ -90,6 +90,15 @@ def read_column(data: Labelled, name: str, option: str) -> tuple[pd.Series, AnnD
     return read_obs(data.cells, name, data.obs_parent, option=option)
 
 
+def read_groupby(data: Labelled, groupby: str) -> pd.Categorical:
+    """Read a column that must hold groups, and not measurements."""
+    column = read_column(data, groupby, "groupby")[0]
+    values = column.dropna()
+    if values.empty or (pd.api.types.is_float_dtype(values) and values.nunique() > max(len(values) / 2, 1)):
+        raise ValueError(f"`groupby={groupby!r}` must hold groups, but its values are {examples(values)}.")
+    return as_categorical(column).remove_unused_categories()
+
+
 def current_labels(data: AnnData | MuData, keys: Keys) -> pd.Categorical:
     """Read the labels as the user has left them. A blank is missing, also in a column that was turned into text."""
     labels = as_categorical(data.obs[keys.label])
