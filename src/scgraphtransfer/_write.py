@@ -94,7 +94,8 @@ def write_query(query: Container, result: Result, keys: Keys) -> None:
         target.obsm[keys.weight] = prediction.weight
         target.obsm[keys.anchors] = prediction.anchors.astype(np.int32)
         if result.markers:
-            target.obsm[keys.markers] = csr_matrix(result.markers[1])
+            values = result.markers[1]  # Built from its parts, it gets the narrow indices that a file gives back.
+            target.obsm[keys.markers] = csr_matrix((values.data, values.indices, values.indptr), values.shape)
         target.obsp[keys.connectivities] = csr_matrix(result.cell_graph)
 
         peaks, weights = query.modalities[-1], None

@@ -63,7 +63,9 @@ def test_scores_match_values_worked_by_hand():
         {
             "accuracy": 3 / 4,
             "macro_f1": (2 / 3 + 4 / 5) / 2,
+            "confidence": 1,
             "calibration_error": 1 / 4,
+            "new_confident": 0,
             "confident": 2 / 4,
             "confident_error": 1 / 2,
             "misled": 1 / 2,

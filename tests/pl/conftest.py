@@ -51,7 +51,9 @@ def _labelled(types=("T", "B", "NK"), n_cells=60, key="sgt"):
     sizes = 100 * np.arange(1, n_types + 1)
     means = np.kron(np.eye(n_types), [15, 7, 3, 1])
     genes = np.array([f"G{number}" for number in range(4 * n_types)], dtype=object)
-    panel = Panel(genes, np.arange(len(genes)).reshape(-1, 4), np.log1p(means), 0.8 * (means > 0), sizes, 1.0)
+    panel = Panel(
+        genes, np.arange(len(genes)).reshape(-1, 4), np.log1p(means), 0.8 * (means > 0), sizes, 1.0, 0 * means
+    )
     obsm[keys.markers] = csr_matrix(panel.stored(csr_array(means[codes]), rows, n_cells))
     record = {
         "markers": vars(panel),

@@ -4,7 +4,6 @@ from matplotlib.colors import to_hex
 
 import scgraphtransfer as sgt
 from scgraphtransfer import pl
-from scgraphtransfer._panel import Panel
 from scgraphtransfer.pl._evidence import ALARM
 from tests.pl import drawn
 
@@ -56,14 +55,12 @@ def test_a_marker_that_was_not_measured_gives_way_to_the_next(labelled):
 
 
 @pytest.mark.parametrize(
-    ("slope", "name", "title", "ratio"),
-    [(1.0, "G{}", "Query", 1), (0.4, "G{}", "Query: gene activity", 0.4), (0.4, "chr1:{}-900", "Query", 1)],
+    ("slope", "kind", "title", "ratio"),
+    [(1.0, "peaks", "Query", 1), (0.4, "peaks", "Query: gene activity", 0.4), (0.4, "expression", "Query", 1)],
 )
-def test_only_gene_activity_is_called_so_and_has_its_own_scale(labelled, slope, name, title, ratio):
+def test_only_gene_activity_is_called_so_and_has_its_own_scale(labelled, slope, kind, title, ratio):
     query = labelled()
-    markers = query.uns["sgt"]["markers"]
-    markers.update(slope=slope, genes=np.array([name.format(number) for number in range(12)], dtype=object))
-    query.obsm["sgt_markers"][:, -1] = Panel(**markers).stamp
+    query.uns["sgt"]["markers"]["slope"], query.uns["sgt"]["params"]["query_kind"] = slope, kind
     ax = pl.evidence(query, show=False)
     assert words(ax)[:2] == ["Reference", title]
     assert ax.collections[1].norm.vmax == pytest.approx(ratio * ax.collections[0].norm.vmax)

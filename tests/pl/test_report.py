@@ -120,17 +120,17 @@ def test_a_few_cells_are_not_rounded_away(labelled, path):
 
 
 @pytest.mark.usefixtures("no_figures")
-@pytest.mark.parametrize(("slope", "advice"), [(1.0, "more often wrong"), (0.4, "Gene activity is weak evidence")])
-def test_the_verdict_names_unsupported_labels_and_sets_small_ones_apart(labelled, path, slope, advice):
+@pytest.mark.parametrize("slope", [1.0, 0.4])
+def test_the_verdict_names_unsupported_labels_and_sets_small_ones_apart(labelled, path, slope):
     query = labelled(["T", "B", "NK", "DC"], 80)
-    query.uns["sgt"]["markers"]["slope"] = slope
+    query.uns["sgt"]["markers"]["slope"], query.uns["sgt"]["params"]["query_kind"] = slope, "peaks"
     query.obs["sgt_label"] = query.obs["sgt_label"].cat.rename_categories(["T", "NK", "B", "DC"])
     pl.report(query[(query.obs["sgt_label"] != "NK") | (np.arange(80) < 4)], path)
     verdict = Page(path).text["verdict"]
     assert "1 of 4 labels is not supported by its markers." in verdict
     assert re.findall(r"(\w+): (\d+) cells, support", verdict) == [("B", "20")]
     assert "fewer than 10 cells each, which say little: NK (1 cell)." in verdict
-    assert advice in verdict
+    assert "more often wrong" in verdict
     assert ("gene activity" in Page(path).text["evidence"]) == (slope < 1)
 
 

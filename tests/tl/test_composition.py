@@ -126,3 +126,11 @@ def test_what_cannot_be_counted_is_refused():
     del query.obsm["sgt_probabilities"]
     with pytest.raises(ValueError, match="need `obsm"):
         sgt.tl.composition(query)
+
+
+def test_cells_without_counts_are_not_counted_as_a_type():
+    human, mouse = sgt.datasets.pancreas()
+    mouse.X = mouse.X.multiply((np.arange(mouse.n_obs) >= 600)[:, None]).tocsr()
+    sgt.tl.transfer_labels(mouse, human)
+    table = sgt.tl.composition(mouse)
+    assert table["n_cells"][table["label"].isna()].tolist() == [600]

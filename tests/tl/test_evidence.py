@@ -99,3 +99,20 @@ def test_a_result_without_markers_says_what_to_do(pancreas):
     del cells.uns["sgt"]["markers"]
     with pytest.raises(KeyError, match="Run `transfer_labels`"):
         sgt.tl.evidence(cells)
+
+
+def test_a_sorted_atac_sample_is_judged_against_the_fitted_cells():
+    cells = multiome()
+    reference, query = cells["rna"][:400].copy(), cells["atac"][400:].copy()
+    label = query.obs["cell_type"].mode()[0]
+    alone, model = query[query.obs["cell_type"] == label].copy(), sgt.tl.fit(query, reference, genome="hg38")
+    sgt.tl.predict(query, model)
+    sgt.tl.predict(alone, model)
+    assert support(alone)[label] == pytest.approx(support(query)[label], abs=0.05)
+    sgt.tl.transfer_labels(alone, reference, genome="hg38")
+    assert np.isnan(support(alone)[label])
+
+
+def test_a_measurement_is_no_grouping(pancreas):
+    with pytest.raises(ValueError, match="must hold groups"):
+        sgt.tl.evidence(pancreas, "sgt_confidence")

@@ -71,6 +71,36 @@ def test_a_type_that_the_reference_lacks_is_unknown(task, label):
     assert np.mean(reliability[~new] == "unknown") < 0.1
 
 
+def test_an_unknown_cell_has_a_low_confidence_and_absent_types_little_probability(rna):
+    task = variations.without_type(variations.take(rna, np.flatnonzero(rna.truth != "delta")), "ductal")
+    _, reliability = run(task)
+    assert task.query.obs["sgt_confidence"][reliability == "unknown"].max() < 0.5
+    absent = task.query.uns["sgt"]["classes"] == "delta"
+    assert task.query.obsm["sgt_probabilities"][:, absent].mean() < 0.005
+
+
+@pytest.mark.parametrize("n_cells", [1, 3, 200])
+def test_sure_cells_stay_known_in_a_tiny_or_sorted_sample(rna, n_cells):
+    model = sgt.tl.fit(rna.query, rna.reference)
+    whole = sgt.tl.predict(rna.query, model, copy=True)
+    sure = rna.query[(whole.obs["sgt_label"] == "beta") & (whole.obs["sgt_confidence"] > 0.97)][:n_cells]
+    assert (sgt.tl.predict(sure, model, copy=True).obs["sgt_reliability"] == "unknown").mean() < 0.03
+
+
+def test_doublets_are_seldom_confident(rna):
+    task = variations.with_doublets(rna, 0.05)
+    confident = run(task)[1] == "confident"
+    assert confident[task.truth == "doublet"].mean() < 0.4 < 0.8 < confident[task.truth != "doublet"].mean()
+
+
+def test_smoothed_values_are_no_surer_than_counts(rna):
+    tasks = rna, variations.smoothed(rna)
+    for task in tasks:
+        run(task)
+    counts, smoothed = (task.query.obs["sgt_confidence"].mean() for task in tasks)
+    assert smoothed < counts
+
+
 def test_shuffled_genes_are_a_failure(task):
     assert_in_doubt(variations.shuffled_genes(task), "feature names")
 

@@ -66,58 +66,58 @@ def with_top(weights: np.ndarray, labels: np.ndarray, top: Floats) -> Floats:
 EXPRESSION = Calibration(
     new=(
         # It lacks markers that the best-fitting cells keep.
-        {"bias": -3.84, "markers_kept": -12.93, "split": 1.38},
+        {"bias": -3.92, "markers_kept": -12.45, "split": 1.25},
         # In clear data, it differs in some genes from its type, and from other cells with its label.
         {
-            "bias": -12.3,
-            "residual": 2.15,
-            "gained": 1.74,
-            "lost": 3.25,
-            "excess_share": 2.01,
-            "separation": 2.0,
-            "sample_depth": 0.95,
+            "bias": -12.98,
+            "residual": 2.4,
+            "gained": 1.87,
+            "lost": 3.16,
+            "excess_share": 1.94,
+            "separation": 2.86,
+            "sample_depth": 0.85,
         },
         # It does not look like its type by any standard.
-        {"bias": 3.4, "weakest_markers": -7.12, "direction": -1.65, "sample_retention": -2.18},
+        {"bias": 3.53, "weakest_markers": -7.16, "direction": -1.5, "sample_retention": -2.45},
     ),
     wrong=(
         {
-            "bias": 2.1,
-            "certainty": -0.23,
+            "bias": 2.12,
+            "certainty": -0.22,
             "anchor_vote": -0.24,
-            "disagreement": 0.43,
+            "disagreement": 0.49,
             "marker_lead": -0.29,
-            "own_markers": -2.57,
-            "smoothness": 0.5,
+            "own_markers": -2.59,
+            "smoothness": 0.57,
         },
         # It is a doublet.
-        {"bias": -6.26, "lean": 0.81, "excess_depth": 0.57},
+        {"bias": -5.77, "lean": 1.0, "excess_depth": 0.28},
     ),
 )
 
 ACCESSIBILITY = Calibration(
     new=(
-        {"bias": -1.86, "anchors": -1.15, "faintness": 3.37, "lost": 6.15, "sample_markers": -4.63},
-        {"bias": -7.07, "excess_share": 3.3, "gained": 0.73, "distance": 3.51},
+        {"bias": -1.82, "anchors": -1.19, "faintness": 3.28, "lost": 6.1, "sample_markers": -4.66},
+        {"bias": -7.21, "excess_share": 3.29, "gained": 0.69, "distance": 3.61},
     ),
     wrong=(
         {
-            "bias": 5.72,
+            "bias": 5.69,
             "certainty": -0.34,
-            "faintness": 0.93,
-            "sample_retention": -3.8,
-            "sample_misfit": 0.84,
-            "purity": -1.91,
+            "faintness": 0.95,
+            "sample_retention": -3.84,
+            "sample_misfit": 0.81,
+            "purity": -1.87,
         },
     ),
 )
 
 WITHOUT_GENES = Calibration(
     new=(
-        {"bias": -3.16, "faintness": 3.88, "anchors": -0.62, "excess_share": 0.91},
-        {"bias": -2.81, "split": 2.81, "separation": 0.96},
-        {"bias": 2.48, "sample_misfit": 0.23, "sample_retention": -7.57},
+        {"bias": -3.15, "faintness": 3.95, "anchors": -0.63, "excess_share": 0.92},
+        {"bias": -5.09, "split": 2.09, "separation": 2.12},
+        {"bias": 2.67, "sample_misfit": 0.16, "sample_retention": -7.91},
     ),
-    wrong=({"bias": 3.78, "certainty": -0.32, "disagreement": 0.46, "sample_retention": -3.12, "sample_misfit": 0.05},),
+    wrong=({"bias": 3.77, "certainty": -0.32, "disagreement": 0.47, "sample_retention": -3.06, "sample_misfit": 0.06},),
 )
 """For a model of format 1, which holds no profiles."""

@@ -56,8 +56,8 @@ def composition(
 
     `group`, `label`
         Every type of the reference is listed, also without cells, unless you have renamed it. Then come your own
-        labels, a missing value if some labels are blank, and last `"unknown"`. That is `"(unknown)"` if the reference
-        has a type of that name.
+        labels, a missing value for blank labels and cells without counts, and last `"unknown"`. That is `"(unknown)"`
+        if the reference has a type of that name.
     `n_cells`, `share`
         The group's cells with the label, and their share of it. A group's shares sum to 1.
     `low`, `high`
