@@ -26,11 +26,12 @@ TRIAL_WEIGHTS = pd.DataFrame(
         "other tissue": (1, 0),
         "deepened": (1, 0.4),
         **dict.fromkeys(("by a model", "sorted batches", "one type", "one type by a model", "two types"), (0.5, 0.35)),
-        **dict.fromkeys(("new batch", "new type alone", "new type by a model"), (0.3, 0)),
+        **dict.fromkeys(("new batch", "new type alone"), (0.3, 0)),
+        "new type by a model": (1, 0),
         **dict.fromkeys(("few cells", "three reference cells", "thinned"), (0.3, 0.35)),
         "smoothed": (0.15, 0.4),
         "shuffled": (0, 0.5),
-        "doublets": (0, 1),
+        "doublets": (0, 0),
     },
     index=["new", "wrong"],
 ).T
@@ -38,6 +39,9 @@ TRIAL_WEIGHTS = pd.DataFrame(
 
 NEW_SHARE = 0.29
 """The share of new cells that novelty assumes."""
+
+DOUBLET_SHARE = 0.02
+"""The share of doublets of two types that confidence assumes."""
 
 FITTED_CELLS = 300
 """Of each trial's new cells, and of its others."""
@@ -81,14 +85,17 @@ def fit(start: Calibration, cells: pd.DataFrame) -> Calibration:
     usable = weighed(cells[~(cells["new"] & cells["truth"].isin(NOT_NEW))], "new", 30)
     usable["weight"] *= np.where(usable["new"], NEW_SHARE, 1 - NEW_SHARE)
     new = fit_reasons(start.new, usable.assign(outcome=usable["new"]))
-    usable = weighed(cells[~cells["new"] | (cells["truth"] == "doublet")].assign(new=False), "wrong", 100)
-    return Calibration(new, fit_reasons(start.wrong, usable.assign(outcome=~usable["right"])))
+    usable = weighed(cells[~cells["new"]], "wrong", 100)
+    wrong = fit_reasons(start.wrong, usable.assign(outcome=~usable["right"]))
+    usable = cells[cells["kind"] == "doublets"].assign(outcome=lambda cells: cells["truth"] == "doublet")
+    usable["weight"] = np.where(usable["outcome"], DOUBLET_SHARE / usable["outcome"].mean(), 1)
+    return Calibration(new, wrong, start.doublet and fit_reasons(start.doublet, usable))
 
 
 def apply(calibration: Calibration, cells: pd.DataFrame) -> pd.DataFrame:
     """Add each cell's confidence, novelty and reliability."""
     novelty = chance(calibration.new, cells)
-    top = np.maximum(1 - chance(calibration.wrong, cells), 1 / cells["n_types"])
+    top = np.maximum(calibration.right(cells), 1 / cells["n_types"])
     confidence = np.minimum(top, known_ceiling(novelty))
     reliability = np.select(
         [novelty > MAX_NOVELTY, confidence >= MIN_CONFIDENCE], ["unknown", "confident"], "ambiguous"

@@ -74,5 +74,5 @@ def test_removing_a_batch_does_not_hide_its_misfit(signs_of):
 def test_every_weight_has_a_finite_sign_even_without_counts(signs_of, calibration, depth):
     signs = signs_of(CENTRES[LABELS], depth=np.full(400, depth))
     of_genes = () if calibration is WITHOUT_GENES else Comparison.SIGNS
-    assert set().union(*calibration.new, *calibration.wrong) <= {"bias", *signs, *of_genes}
+    assert set().union(*calibration.new, *calibration.wrong, *calibration.doublet) <= {"bias", *signs, *of_genes}
     assert all(np.isfinite(values).all() for values in signs.values())

@@ -24,13 +24,18 @@ class Calibration:
     """Any of these makes a cell new."""
     wrong: tuple[Reason, ...]
     """Any of these makes the label of a cell that is not new wrong."""
+    doublet: tuple[Reason, ...] = ()
+
+    def right(self, signs: Signs) -> Floats:
+        """Find the chance that the label of a cell that is not new is right."""
+        return 1 - np.maximum(chance(self.wrong, signs), chance(self.doublet, signs))
 
     def __call__(self, prediction: Prediction, signs: Signs) -> Prediction:
         """Set each cell's novelty, and make its top probability the chance that its label is right if it is not new."""
         raw, counted = prediction.probabilities, prediction.depth > 0
         shares = raw.sum(0, where=counted[:, None]) / max(int(counted.sum()), 1)
         rivals = (raw + 1e-7) ** RIVAL_POWERS[0] * (shares + 1e-3) ** RIVAL_POWERS[1]
-        probabilities = with_top(rivals, raw.argmax(1), counted * (1 - chance(self.wrong, signs)))
+        probabilities = with_top(rivals, raw.argmax(1), counted * self.right(signs))
         novelty = (counted * chance(self.new, signs)).astype(np.float32)
         return replace(prediction, probabilities=probabilities, novelty=novelty)
 
@@ -66,46 +71,45 @@ def with_top(weights: np.ndarray, labels: np.ndarray, top: Floats) -> Floats:
 EXPRESSION = Calibration(
     new=(
         # It lacks markers that the best-fitting cells keep.
-        {"bias": -3.92, "markers_kept": -12.45, "split": 1.25},
+        {"bias": -3.71, "markers_kept": -12.52, "split": 1.32},
         # In clear data, it differs in some genes from its type, and from other cells with its label.
         {
-            "bias": -12.98,
-            "residual": 2.4,
-            "gained": 1.87,
-            "lost": 3.16,
-            "excess_share": 1.94,
-            "separation": 2.86,
-            "sample_depth": 0.85,
+            "bias": -12.5,
+            "residual": 2.64,
+            "gained": 1.95,
+            "lost": 2.64,
+            "excess_share": 1.71,
+            "separation": 3.07,
+            "sample_depth": 0.79,
         },
         # It does not look like its type by any standard.
-        {"bias": 3.53, "weakest_markers": -7.16, "direction": -1.5, "sample_retention": -2.45},
+        {"bias": 3.98, "weakest_markers": -7.1, "direction": -1.06, "sample_retention": -3.18},
     ),
     wrong=(
         {
-            "bias": 2.12,
-            "certainty": -0.22,
-            "anchor_vote": -0.24,
-            "disagreement": 0.49,
-            "marker_lead": -0.29,
-            "own_markers": -2.59,
-            "smoothness": 0.57,
+            "bias": 2.05,
+            "certainty": -0.23,
+            "anchor_vote": -0.23,
+            "disagreement": 0.43,
+            "marker_lead": -0.28,
+            "own_markers": -2.41,
+            "smoothness": 0.51,
         },
-        # It is a doublet.
-        {"bias": -5.77, "lean": 1.0, "excess_depth": 0.28},
     ),
+    doublet=({"bias": -6.16, "lean": 1.01, "excess_depth": 2.6},),
 )
 
 ACCESSIBILITY = Calibration(
     new=(
-        {"bias": -1.82, "anchors": -1.19, "faintness": 3.28, "lost": 6.1, "sample_markers": -4.66},
-        {"bias": -7.21, "excess_share": 3.29, "gained": 0.69, "distance": 3.61},
+        {"bias": -1.68, "anchors": -1.14, "faintness": 2.98, "lost": 6.72, "sample_markers": -5.0},
+        {"bias": -5.52, "excess_share": 2.34, "gained": 0.55, "distance": 3.03},
     ),
     wrong=(
         {
             "bias": 5.69,
             "certainty": -0.34,
             "faintness": 0.95,
-            "sample_retention": -3.84,
+            "sample_retention": -3.83,
             "sample_misfit": 0.81,
             "purity": -1.87,
         },
@@ -114,10 +118,10 @@ ACCESSIBILITY = Calibration(
 
 WITHOUT_GENES = Calibration(
     new=(
-        {"bias": -3.15, "faintness": 3.95, "anchors": -0.63, "excess_share": 0.92},
-        {"bias": -5.09, "split": 2.09, "separation": 2.12},
-        {"bias": 2.67, "sample_misfit": 0.16, "sample_retention": -7.91},
+        {"bias": -3.15, "faintness": 3.85, "anchors": -0.6, "excess_share": 0.94},
+        {"bias": -6.23, "split": 2.16, "separation": 3.32},
+        {"bias": 3.17, "sample_misfit": -0.14, "sample_retention": -8.28},
     ),
-    wrong=({"bias": 3.77, "certainty": -0.32, "disagreement": 0.47, "sample_retention": -3.06, "sample_misfit": 0.06},),
+    wrong=({"bias": 3.86, "certainty": -0.32, "disagreement": 0.47, "sample_retention": -3.24, "sample_misfit": 0.04},),
 )
 """For a model of format 1, which holds no profiles."""
