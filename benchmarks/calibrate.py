@@ -37,10 +37,10 @@ TRIAL_WEIGHTS = pd.DataFrame(
 ).T
 """How much a trial of each kind counts in either fit, whatever its size."""
 
-NEW_SHARE = 0.29
-"""The share of new cells that novelty assumes."""
+NEW_SHARES = {False: 0.28, True: 0.23}
+"""The share of new cells that novelty assumes, in expression and in accessibility, whose signs are weaker."""
 
-DOUBLET_SHARE = 0.02
+DOUBLET_SHARE = 0.025
 """The share of doublets of two types that confidence assumes."""
 
 FITTED_CELLS = 300
@@ -83,7 +83,7 @@ def fit(start: Calibration, cells: pd.DataFrame) -> Calibration:
         return cells.assign(weight=cells["kind"].map(TRIAL_WEIGHTS[purpose]) / sizes.clip(lower=fewest))
 
     usable = weighed(cells[~(cells["new"] & cells["truth"].isin(NOT_NEW))], "new", 30)
-    usable["weight"] *= np.where(usable["new"], NEW_SHARE, 1 - NEW_SHARE)
+    usable["weight"] *= np.where(usable["new"], usable["atac"].map(NEW_SHARES), 1 - usable["atac"].map(NEW_SHARES))
     new = fit_reasons(start.new, usable.assign(outcome=usable["new"]))
     usable = weighed(cells[~cells["new"]], "wrong", 100)
     wrong = fit_reasons(start.wrong, usable.assign(outcome=~usable["right"]))

@@ -132,8 +132,8 @@ class Panel:
         by_type = merging(types, len(self.sizes)).T * (sizes / (np.bincount(types, sizes)[types] + SMALL_TYPE))
         weights, floor = by_type.sum(1), self.logs[types] - expected
         if self.slope < 1:  # Activity has no level in common with expression.
-            floor = mean_of_the_others(by_type @ logs, weights)[types]
-            floor = np.where(np.isnan(floor), self.floors[types], floor)
+            others = mean_of_the_others(by_type @ logs, weights)[types]
+            floor = np.where(np.isnan(others), self.floors[types], others)
             expected = expected * -np.expm1(-floor)  # A gene with hardly any peaks near it can show little.
         else:
             floor = floor + of_the_others(by_type @ (logs - self.logs[types]), weights)[types]

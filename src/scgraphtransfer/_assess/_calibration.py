@@ -71,19 +71,19 @@ def with_top(weights: np.ndarray, labels: np.ndarray, top: Floats) -> Floats:
 EXPRESSION = Calibration(
     new=(
         # It lacks markers that the best-fitting cells keep.
-        {"bias": -3.71, "markers_kept": -12.52, "split": 1.32},
+        {"bias": -3.76, "markers_kept": -12.52, "split": 1.32},
         # In clear data, it differs in some genes from its type, and from other cells with its label.
         {
             "bias": -12.5,
             "residual": 2.64,
             "gained": 1.95,
-            "lost": 2.64,
+            "lost": 2.63,
             "excess_share": 1.71,
-            "separation": 3.07,
-            "sample_depth": 0.79,
+            "separation": 3.08,
+            "sample_depth": 0.78,
         },
         # It does not look like its type by any standard.
-        {"bias": 3.98, "weakest_markers": -7.1, "direction": -1.06, "sample_retention": -3.18},
+        {"bias": 3.9, "weakest_markers": -7.11, "direction": -1.07, "sample_retention": -3.13},
     ),
     wrong=(
         {
@@ -93,16 +93,16 @@ EXPRESSION = Calibration(
             "disagreement": 0.43,
             "marker_lead": -0.28,
             "own_markers": -2.41,
-            "smoothness": 0.51,
+            "smoothness": 0.52,
         },
     ),
-    doublet=({"bias": -6.16, "lean": 1.01, "excess_depth": 2.6},),
+    doublet=({"bias": -5.97, "lean": 1.03, "excess_depth": 2.65},),
 )
 
 ACCESSIBILITY = Calibration(
     new=(
-        {"bias": -1.68, "anchors": -1.14, "faintness": 2.98, "lost": 6.72, "sample_markers": -5.0},
-        {"bias": -5.52, "excess_share": 2.34, "gained": 0.55, "distance": 3.03},
+        {"bias": -1.99, "anchors": -1.12, "faintness": 2.93, "lost": 6.7, "sample_markers": -4.98},
+        {"bias": -5.86, "excess_share": 2.43, "gained": 0.57, "distance": 3.04},
     ),
     wrong=(
         {
@@ -118,9 +118,9 @@ ACCESSIBILITY = Calibration(
 
 WITHOUT_GENES = Calibration(
     new=(
-        {"bias": -3.15, "faintness": 3.85, "anchors": -0.6, "excess_share": 0.94},
-        {"bias": -6.23, "split": 2.16, "separation": 3.32},
-        {"bias": 3.17, "sample_misfit": -0.14, "sample_retention": -8.28},
+        {"bias": -3.31, "faintness": 3.87, "anchors": -0.61, "excess_share": 0.94},
+        {"bias": -5.62, "split": 2.24, "separation": 2.9},
+        {"bias": 3.0, "sample_misfit": 0.14, "sample_retention": -7.89},
     ),
     wrong=({"bias": 3.86, "certainty": -0.32, "disagreement": 0.47, "sample_retention": -3.24, "sample_misfit": 0.04},),
 )

@@ -141,7 +141,9 @@ def gene_signs(survey: Survey, profiles: Profiles, read: Integers, values: csr_a
     return dict(zip(Comparison.SIGNS, (survey.around @ signs).T, strict=True))
 
 
-def _of_a_batch(survey: Survey, rows: Integers, points: Floats, yardstick: Yardstick) -> dict[str, Floats | float]:
+def _of_a_batch(
+    survey: Survey, rows: Integers, points: Floats, yardstick: Yardstick
+) -> dict[str, Floats | np.floating]:
     types, depth = survey.types[rows], survey.prediction.depth[rows]
     counted = depth > 0 if depth.any() else depth == 0
     around = survey.around if len(survey.batches) == 1 else _averaging(survey.links[rows][:, rows])
@@ -156,7 +158,7 @@ def _of_a_batch(survey: Survey, rows: Integers, points: Floats, yardstick: Yards
     variance = _squares(points - counted @ points / counted.sum())[counted].mean() + 1e-20
     separation = np.log(variance / (_squares(points - yardstick.centres[types])[counted].mean() + 1e-20) + 1e-3)
     # A few cells, or those of one type, spread far less than the reference's types do.
-    extent = max(variance, MIN_EXTENT * np.square(length).mean())
+    extent = np.maximum(variance, MIN_EXTENT * np.square(length).mean())
     usual_depth = pd.Series(depth).where(counted).groupby(types).transform("median").fillna(0).to_numpy()
     return {
         # How much less far the cell goes toward its type than the best-fitting cells go toward theirs.
