@@ -134,7 +134,8 @@ class Panel:
         if self.slope < 1:  # Activity has no level in common with expression.
             others = mean_of_the_others(by_type @ logs, weights)[types]
             floor = np.where(np.isnan(others), self.floors[types], others)
-            expected = expected * -np.expm1(-floor)  # A gene with hardly any peaks near it can show little.
+            # A gene with hardly any peaks near it can show little.
+            expected = expected * -np.expm1(-np.maximum(floor, logs.max(0)))
         else:
             floor = floor + of_the_others(by_type @ (logs - self.logs[types]), weights)[types]
         measured = is_measured(means.any(0), sizes.sum(), self.detected, self.sizes)

@@ -71,7 +71,7 @@ def test_it_survives_a_file_and_the_loss_of_the_counts(pancreas, tmp_path):
 
 
 def test_a_large_query_is_judged_on_a_sample_with_every_rare_label(pancreas, monkeypatch):
-    monkeypatch.setattr(_judging, "CHECKED_CELLS", 100)
+    monkeypatch.setattr(_judging, "CHECKED_CELLS", 500)
     monkeypatch.setattr(_judging, "CELLS_PER_GROUP", 10)
     human, mouse = sgt.datasets.pancreas()
     sgt.tl.transfer_labels(mouse, human)

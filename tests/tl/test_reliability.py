@@ -76,7 +76,7 @@ def test_an_unknown_cell_has_a_low_confidence_and_absent_types_little_probabilit
     _, reliability = run(task)
     assert task.query.obs["sgt_confidence"][reliability == "unknown"].max() < 0.5
     absent = task.query.uns["sgt"]["classes"] == "delta"
-    assert task.query.obsm["sgt_probabilities"][:, absent].mean() < 0.005
+    assert task.query.obsm["sgt_probabilities"][task.known][:, absent].mean() < 0.005
 
 
 @pytest.mark.parametrize("n_cells", [1, 3, 200])

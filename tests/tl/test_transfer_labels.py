@@ -11,6 +11,7 @@ import torch
 from scipy.sparse import csr_matrix
 
 import scgraphtransfer as sgt
+from scgraphtransfer._reliability import known_ceiling
 from tests.tl.inputs.checks import Pair, accuracy, agreement, assert_refused, mudata_of, quietly, transfer
 
 
@@ -63,7 +64,9 @@ def assert_fields(query, reference, has_peaks):
         assert 0 < values.max() <= (np.inf if field == "anchors" else 1)
     probabilities = query.obsm["sgt_probabilities"]
     np.testing.assert_allclose(probabilities.sum(1), 1, atol=1e-4)
-    np.testing.assert_array_equal(probabilities.max(1), obs["sgt_confidence"])
+    is_published = query.uns["sgt"]["params"]["recipe"] == "published"
+    ceiling = 1 if is_published else known_ceiling(obs["sgt_novelty"].to_numpy())
+    np.testing.assert_array_equal(np.minimum(probabilities.max(1), ceiling), obs["sgt_confidence"])
     np.testing.assert_array_equal(probabilities.argmax(1), obs["sgt_label"].cat.codes)
 
     for side in (query, reference):

@@ -118,10 +118,10 @@ ACCESSIBILITY = Calibration(
 
 WITHOUT_GENES = Calibration(
     new=(
-        {"bias": -3.31, "faintness": 3.87, "anchors": -0.61, "excess_share": 0.94},
-        {"bias": -5.62, "split": 2.24, "separation": 2.9},
-        {"bias": 3.0, "sample_misfit": 0.14, "sample_retention": -7.89},
+        {"bias": -3.32, "faintness": 3.87, "anchors": -0.61, "excess_share": 0.94},
+        {"bias": -5.55, "split": 2.25, "separation": 2.86},
+        {"bias": 3.08, "sample_retention": -8.2},
     ),
-    wrong=({"bias": 3.86, "certainty": -0.32, "disagreement": 0.47, "sample_retention": -3.24, "sample_misfit": 0.04},),
+    wrong=({"bias": 3.52, "certainty": -0.28, "disagreement": 0.36, "sample_retention": -3.17, "anchor_vote": -0.16},),
 )
 """For a model of format 1, which holds no profiles."""

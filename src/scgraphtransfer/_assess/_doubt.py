@@ -3,6 +3,7 @@
 import numpy as np
 
 from .._match import Integers
+from .._reliability import MIN_CONFIDENCE, known_ceiling
 from ._prediction import Prediction
 from ._verdict import Verdict
 
@@ -12,16 +13,24 @@ FEW_COUNTS = 30
 FEW_CELLS = 50
 """...and else to size if the query has fewer cells than this."""
 
-MIN_LEAD = 0.3
-"""A batch has failed if its mean confidence is less than this share of the way from a guess to certainty."""
+FEW_CONFIDENT = 0.1
+"""A batch has failed if less than this share of its cells are confident, either because they seem new..."""
+
+MIN_LEAD = 0.5
+"""...or as their mean confidence is less than this share of the way from a guess to certainty."""
 
 
 def doubt(prediction: Prediction, batches: list[Integers], *, may_be_activity: bool = False) -> str | None:
-    """Describe what is wrong, if the labels of a batch are little better than guesses. It changes no cell's result."""
+    """Describe what is wrong, if a batch has failed. It changes no cell's result."""
     guess = 1 / prediction.probabilities.shape[1]
-    lead = (Verdict.calibrated(prediction).confidence - guess) / (1 - guess)
-    # Weighed by their counts, the cells of a raw matrix are not outvoted by its empty droplets.
-    bad = [rows for rows in batches if np.average(lead[rows], weights=prediction.depth[rows] + 1e-9) < MIN_LEAD]
+    confidence = Verdict.calibrated(prediction).confidence
+    seems_new = known_ceiling(prediction.novelty) < MIN_CONFIDENCE
+    bad = [
+        rows
+        for rows in batches
+        if (confidence[rows] >= MIN_CONFIDENCE).mean() < FEW_CONFIDENT
+        and (seems_new[rows].mean() > 1 - FEW_CONFIDENT or confidence[rows].mean() < guess + MIN_LEAD * (1 - guess))
+    ]
     if not bad:
         return None
     rows = np.concatenate(bad)
