@@ -79,7 +79,7 @@ def broken_dgl(monkeypatch, unprobed):
 
 @pytest.fixture
 def multiome():
-    return sgt.datasets.simulate_multiome(200, n_genes=300, n_peaks=2000, n_types=3)
+    return sgt.datasets.simulate_multiome(400, n_genes=800, n_peaks=5000, n_types=3, atac_depth=3000)
 
 
 def test_operations_follow_their_definitions(edges):
@@ -148,7 +148,7 @@ def test_dgl_prints_nothing_and_writes_nothing(tmp_path):
     program = """
 import os
 import scgraphtransfer as sgt
-reference = sgt.datasets.simulate_multiome(200, n_genes=300, n_peaks=2000, n_types=3)["rna"]
+reference = sgt.datasets.simulate_multiome(400, n_genes=800, n_peaks=5000, n_types=3, atac_depth=3000)["rna"]
 query = sgt.tl.transfer_labels(reference.copy(), reference, device="cpu", network="gat", progress=False, copy=True)
 assert query.uns["sgt"]["params"]["backend"] == "dgl"
 assert "DGLBACKEND" not in os.environ
